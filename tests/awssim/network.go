@@ -31,6 +31,8 @@ type Subnet struct {
 	ID, VPC, Zone, CIDR, IPv6CIDR string
 	RouteTable                    string
 	Tags                          Tags
+
+	occupied int // addresses that stand for interfaces which the simulator does not hold
 }
 
 // PrefixList is a managed prefix list. A rule that names it counts as MaxEntries rules.
@@ -135,6 +137,26 @@ func (s *Sim) nextHost(n *Subnet) int {
 	return 3 + s.hostsTaken[n.ID]
 }
 
+// freeAddresses counts a subnet's addresses that neither AWS nor an interface holds.
+func (s *Sim) freeAddresses(n *Subnet) int {
+	const reserved = 5
+	free := 1<<(32-netip.MustParsePrefix(n.CIDR).Bits()) - reserved - n.occupied
+	for _, nic := range s.interfaces.all() {
+		if nic.Subnet == n.ID {
+			free -= len(nic.PrivateIPs)
+		}
+	}
+	return max(free, 0)
+}
+
+// LeaveFree fills or empties a subnet until it has so many free addresses.
+func (s *Sim) LeaveFree(subnetID string, addresses int) {
+	defer s.lock()()
+	n := must(s.subnets.find(subnetID, subnetNotFound))
+	n.occupied = 0
+	n.occupied = max(s.freeAddresses(n)-addresses, 0)
+}
+
 const (
 	vpcNotFound    = "InvalidVpcID.NotFound"
 	subnetNotFound = "InvalidSubnetID.NotFound"
@@ -199,13 +221,12 @@ func (s *Sim) subnetKind() kind[Subnet] {
 func (s *Sim) describeSubnets(r *request) error {
 	d := r.out
 	return s.subnetKind().describe(s, r, "subnetSet", func(n *Subnet) {
-		size := 1 << (32 - netip.MustParsePrefix(n.CIDR).Bits())
 		d.text("subnetId", n.ID)
 		d.text("vpcId", n.VPC)
 		d.text("ownerId", Account)
 		d.text("state", "available")
 		d.text("cidrBlock", n.CIDR)
-		d.text("availableIpAddressCount", strconv.Itoa(max(0, size-5-s.hostsTaken[n.ID])))
+		d.text("availableIpAddressCount", strconv.Itoa(s.freeAddresses(n)))
 		d.text("availabilityZone", n.Zone)
 		d.text("availabilityZoneId", s.zones.get(n.Zone).ID)
 		writeAssociation(d, "ipv6CidrBlock", n.IPv6CIDR)
