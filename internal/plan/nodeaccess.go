@@ -224,7 +224,7 @@ func (n *nodeAccessDiff) grantTo(groupID string) error {
 	}
 	rules = unique(rules)
 	if !n.Firewall.Fits(groupID, len(rules)) {
-		return n.copeWithFullGroup(groupID, needs, len(rules))
+		return n.copeWithFullGroup(groupID, needs, rules)
 	}
 	change := n.onGroup(stepGrantNodes, groupID)
 	rules = slices.DeleteFunc(rules, func(rule sg.Rule) bool { return !change.propose(n.grantEdit(groupID, rule)) })
@@ -248,11 +248,11 @@ func (n *nodeAccessDiff) grantEdit(groupID string, rule sg.Rule) Edit {
 }
 
 // copeWithFullGroup goes on if the rules that the balancer has relied on so far still carry its traffic.
-func (n *nodeAccessDiff) copeWithFullGroup(groupID string, needs []sg.NodeNeed, more int) error {
+func (n *nodeAccessDiff) copeWithFullGroup(groupID string, needs []sg.NodeNeed, missing []sg.Rule) error {
 	old := slices.DeleteFunc(n.reliedOn(), func(r *firewall.Rule) bool { return r.GroupID != groupID || n.sourceDetached(r) })
 	problem := fmt.Sprintf("node security group %s has %d rules and no room for %d more, "+
-		"by AWS's quota of inbound rules per security group (%d by default); remove a rule or raise the quota",
-		n.groupLabel(groupID), len(n.Firewall.Rules(groupID)), more, firewall.DefaultRuleQuota)
+		"by AWS's quota of inbound rules per security group (%d by default); %s",
+		n.groupLabel(groupID), len(n.Firewall.Rules(groupID)), len(missing), firewall.DefaultRuleQuota, n.nodeQuotaAdvice(groupID, missing))
 	for _, need := range needs {
 		stands := func(r *firewall.Rule, traffic sg.Rule) bool {
 			return r.Covers(traffic) || traffic.Source.Group != "" && r.CoversPorts(traffic)

@@ -48,7 +48,8 @@ func (d *differ) diffClientRules() error {
 	if revoked == 0 || weighty || final > max(firewall.DefaultRuleQuota, len(have)) {
 		return hold(QuotaExceeded, "security group %s would need %d rules, "+
 			"which is more than AWS's quota of inbound rules per security group allows (%d by default; a prefix list counts as its maximum size); "+
-			"use fewer ports or sources, or raise the quota", d.groupLabel(id), final, firewall.DefaultRuleQuota)
+			"%s", d.groupLabel(id), final, firewall.DefaultRuleQuota,
+			d.quotaAdvice(wanted, final-max(firewall.DefaultRuleQuota, len(have)), "use fewer ports or sources"))
 	}
 	return nil
 }
