@@ -3,19 +3,23 @@ MODULE  := github.com/aws-ccm/$(NAME)
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 LDFLAGS  = -X $(MODULE)/internal/version.version=$(VERSION)
 
-# Set these on the command line. The environment is ignored, so that a stray IMAGE pushes nothing.
-ARCHS     := amd64 arm64
-BINARY    := bin/$(NAME)
-HISTORIES := 10000
-IMAGE     :=
-SEED      := 1
+# Set these on the command line. The environment is ignored, so that a stray IMAGE pushes nothing
+# and a stray ACCOUNT creates nothing.
+ACCOUNT     :=
+ARCHS       := amd64 arm64
+BINARY      := bin/$(NAME)
+CERTIFICATE :=
+HISTORIES   := 10000
+IMAGE       :=
+REGION      :=
+SEED        := 1
 
 # The race detector needs a C compiler; without one the tests run all the same.
 RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC) >/dev/null && echo -race)
 
 RELEASE_BINARIES = $(ARCHS:%=bin/linux-%/$(NAME))
 
-.PHONY: help build demo dev test test-unit test-e2e test-image test-terraform lint generate bench soak image dist clean FORCE
+.PHONY: help build demo dev test test-unit test-e2e test-image test-terraform contract contract-clean lint generate bench soak image dist clean FORCE
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -46,6 +50,12 @@ test-terraform: build ## Apply examples/terraform to moto and check that the con
 	@hack/control-plane.sh >/dev/null
 	go test -count=1 -v -tags terraform ./tests/terraform -binary $(abspath $(BINARY)) -tools "$$(hack/terraform.sh)"
 
+contract: bin/contract ## Try the controller's beliefs about AWS on your own ACCOUNT= and REGION=; AWS charges for it
+	@bin/contract -account '$(ACCOUNT)' -region '$(REGION)' -certificate '$(CERTIFICATE)'
+
+contract-clean: bin/contract ## Remove what a killed run of contract left in ACCOUNT= and REGION=
+	@bin/contract -account '$(ACCOUNT)' -region '$(REGION)' -clean
+
 lint: ## Run go vet and golangci-lint, and check that generated manifests are current
 	go vet ./...
 	linter=$$(hack/tool.sh golangci-lint) && "$$linter" run && cd hack/tools/image && "$$linter" run
@@ -70,8 +80,8 @@ dist: $(RELEASE_BINARIES) ## Build release archives and their checksums in dist/
 clean: ## Remove bin/ and dist/
 	rm -rf bin dist
 
-bin/demo: FORCE
-	@go build -o $@ ./tests/demo
+bin/demo bin/contract: FORCE
+	@go build -o $@ ./tests/$(@F)
 
 bin/linux-%/$(NAME): FORCE
 	CGO_ENABLED=0 GOOS=linux GOARCH=$* go build -trimpath -ldflags '-s -w $(LDFLAGS)' -o $@ ./cmd/$(NAME)
