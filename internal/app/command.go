@@ -59,9 +59,13 @@ func NewCommand(provider Provider) *cobra.Command {
 	utilruntime.Must(err) // It only converts the framework's own defaults.
 	setDefaults(opts)
 
+	var layers config.Layers
+	layers.AddOverlayFlag(provider.Flags.FlagSet("cloud-config"))
+
 	var command *cobra.Command
 	initialize := func(manager *frameworkconfig.CompletedConfig) cloudprovider.Interface {
-		env, err := Connect(command.Context(), manager.Client, opts.KubeCloudShared.CloudProvider.CloudConfigFile)
+		layers.File = opts.KubeCloudShared.CloudProvider.CloudConfigFile
+		env, err := Connect(command.Context(), manager.Client, layers)
 		if err != nil {
 			klog.Exitf("Cannot start: %v", err) // The framework takes no error here.
 		}

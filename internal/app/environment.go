@@ -28,7 +28,7 @@ type Environment struct {
 }
 
 // Open is Connect for a command run by hand. With no path, it finds the cluster as kubectl does.
-func Open(ctx context.Context, kubeconfigPath, cloudConfigPath string) (*Environment, error) {
+func Open(ctx context.Context, kubeconfigPath string, layers config.Layers) (*Environment, error) {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = kubeconfigPath
 	kubeconfig, err := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, nil).ClientConfig()
@@ -40,16 +40,16 @@ func Open(ctx context.Context, kubeconfigPath, cloudConfigPath string) (*Environ
 	if err != nil {
 		return nil, fmt.Errorf("making the Kubernetes client: %w", err)
 	}
-	return Connect(ctx, kube, cloudConfigPath)
+	return Connect(ctx, kube, layers)
 }
 
 // Connect reads the cloud-config and its overlay, makes the AWS clients and identifies the cluster.
 // It writes nothing, and leaves Config.Ignored for the caller to show.
-func Connect(ctx context.Context, kube kubernetes.Interface, cloudConfigPath string) (*Environment, error) {
+func Connect(ctx context.Context, kube kubernetes.Interface, layers config.Layers) (*Environment, error) {
 	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
 	defer cancel()
 
-	settings, err := config.Load(ctx, cloudConfigPath, kube.CoreV1().ConfigMaps(config.OverlayNamespace))
+	settings, err := config.Load(ctx, layers, kube.CoreV1().ConfigMaps(config.OverlayNamespace))
 	if err != nil {
 		return nil, err
 	}

@@ -73,7 +73,7 @@ func writeFile(t *testing.T, text string) string {
 
 func connect(t *testing.T, cloudConfig string) *Environment {
 	t.Helper()
-	env, err := Connect(t.Context(), fake.NewSimpleClientset(), writeFile(t, cloudConfig))
+	env, err := Connect(t.Context(), fake.NewSimpleClientset(), config.Layers{File: writeFile(t, cloudConfig)})
 	require.NoError(t, err)
 	return env
 }
@@ -99,7 +99,7 @@ func TestWithAllThreeSettingsNothingIsCalled(t *testing.T) {
 
 func TestWithoutMetadataTheErrorNamesEveryKeyToSet(t *testing.T) {
 	defaultEndpoint(t).SetFaults(awssim.Faults{NoMetadata: true})
-	_, err := Connect(t.Context(), fake.NewSimpleClientset(), "")
+	_, err := Connect(t.Context(), fake.NewSimpleClientset(), config.Layers{})
 	assert.ErrorContains(t, err, "set Region, VPC, KubernetesClusterID under [Global]")
 }
 
@@ -108,10 +108,18 @@ func TestTheOverlayIsInForceBeforeDiscovery(t *testing.T) {
 	env, err := Connect(t.Context(), fake.NewSimpleClientset(&v1.ConfigMap{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "kube-system", Name: "aws-cloud-controller-manager"},
 		Data:       map[string]string{"cloud.conf": "[Global]\nKubernetesClusterID = renamed"},
-	}), "")
+	}), config.Layers{})
 	require.NoError(t, err)
 	assert.Equal(t, "renamed", env.Cluster.ID)
 	assert.Equal(t, config.OverlayInForce, env.Config.Overlay)
+}
+
+func TestADisabledOverlayIsNotAskedFor(t *testing.T) {
+	defaultEndpoint(t)
+	kube := fake.NewSimpleClientset()
+	_, err := Connect(t.Context(), kube, config.Layers{DisableOverlay: true})
+	require.NoError(t, err)
+	assert.Empty(t, kube.Actions())
 }
 
 func TestOpenReadsTheOverlayThroughAKubeconfig(t *testing.T) {
@@ -123,11 +131,11 @@ func TestOpenReadsTheOverlayThroughAKubeconfig(t *testing.T) {
 	defer apiServer.Close()
 	kubeconfig := fmt.Sprintf(`{current-context: a, contexts: [{name: a, context: {cluster: a}}], clusters: [{name: a, cluster: {server: %q}}]}`, apiServer.URL)
 
-	env, err := Open(t.Context(), writeFile(t, "---\n"+kubeconfig), "")
+	env, err := Open(t.Context(), writeFile(t, "---\n"+kubeconfig), config.Layers{})
 	require.NoError(t, err)
 	assert.Equal(t, config.OverlayEmpty, env.Config.Overlay)
 
-	_, err = Open(t.Context(), filepath.Join(t.TempDir(), "missing"), "")
+	_, err = Open(t.Context(), filepath.Join(t.TempDir(), "missing"), config.Layers{})
 	assert.ErrorContains(t, err, "reading the kubeconfig")
 }
 

@@ -7,13 +7,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cli"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 	"github.com/aws-ccm/aws-cloud-controller-manager/pkg/loadbalancer"
 	"github.com/aws-ccm/aws-cloud-controller-manager/pkg/securitygroups"
 )
 
 // addSubcommands adds plan, explain and check.
 func addSubcommands(root *cobra.Command, strategy securitygroups.Chooser) {
-	open := func(ctx context.Context, kubeconfig, cloudConfig string) (loadbalancer.Dependencies, error) {
+	open := func(ctx context.Context, kubeconfig string, cloudConfig config.Layers) (loadbalancer.Dependencies, error) {
 		env, err := Open(ctx, kubeconfig, cloudConfig)
 		if err != nil {
 			return loadbalancer.Dependencies{}, err

@@ -15,6 +15,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cli/output"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 	"github.com/aws-ccm/aws-cloud-controller-manager/pkg/loadbalancer"
 )
 
@@ -29,7 +30,7 @@ const (
 // A Program is what the commands need of the program around them.
 type Program struct {
 	// Open connects to the cluster and to AWS. The commands supply the informers and the cluster's name.
-	Open func(ctx context.Context, kubeconfig, cloudConfig string) (loadbalancer.Dependencies, error)
+	Open func(ctx context.Context, kubeconfig string, cloudConfig config.Layers) (loadbalancer.Dependencies, error)
 	// Exit ends the process after a report that says why. Other failures are the command's error.
 	Exit func(code int)
 }
@@ -52,7 +53,8 @@ type report interface {
 // An invocation is one run of a command, with the flags that all of them have.
 type invocation struct {
 	Program
-	kubeconfig, cloudConfig, clusterName, format string
+	kubeconfig, clusterName, format string
+	cloudConfig                     config.Layers
 
 	stdin    io.Reader
 	stderr   io.Writer
@@ -66,7 +68,8 @@ func (p Program) complete(command *cobra.Command, act action) *cobra.Command {
 	run := &invocation{Program: p}
 	flags := command.Flags()
 	flags.StringVar(&run.kubeconfig, "kubeconfig", "", "The kubeconfig `file`. By default, the one that kubectl uses.")
-	flags.StringVar(&run.cloudConfig, "cloud-config", "", "The controller's cloud-config `file`.")
+	flags.StringVar(&run.cloudConfig.File, "cloud-config", "", "The controller's cloud-config `file`.")
+	run.cloudConfig.AddOverlayFlag(flags)
 	flags.StringVar(&run.clusterName, "cluster-name", "kubernetes", "The `name` that the controller is given in this flag. It is part of the name of an NLB's group.")
 	flags.StringVarP(&run.format, "output", "o", "text", "The `format`: text or json.")
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/awsclient"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cli"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/instances"
 	"github.com/aws-ccm/aws-cloud-controller-manager/pkg/loadbalancer"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
@@ -58,7 +59,7 @@ func (s shell) run(line string) (result outcome) {
 	return result
 }
 
-func (s shell) open(context.Context, string, string) (loadbalancer.Dependencies, error) {
+func (s shell) open(context.Context, string, config.Layers) (loadbalancer.Dependencies, error) {
 	clients := awsclient.New(s.Sim.Config())
 	return loadbalancer.Dependencies{
 		Config: s.Config, Cluster: s.Identity, AWS: clients, Instances: instances.NewView(clients.EC2, s.Identity), Kube: s.Kube, Strategy: s.Strategy,

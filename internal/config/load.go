@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/pflag"
 	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,27 +25,49 @@ const (
 	overlayTitle = "ConfigMap " + OverlayNamespace + "/" + OverlayName
 )
 
+const disableOverlayFlag = "disable-config-overlay"
+
+// Layers says where settings come from.
+type Layers struct {
+	File string // empty for none
+	// DisableOverlay leaves the ConfigMap unread. It then counts as absent, not as empty, so what it restricted stays restricted.
+	DisableOverlay bool
+}
+
+// AddOverlayFlag adds the flag that sets DisableOverlay.
+func (l *Layers) AddOverlayFlag(flags *pflag.FlagSet) {
+	flags.BoolVar(&l.DisableOverlay, disableOverlayFlag, false,
+		"Never read the "+overlayTitle+", so that the cluster's users cannot override the cloud-config file. For hosted control planes.")
+}
+
 // An OverlaySource reads the ConfigMaps of OverlayNamespace.
 type OverlaySource interface {
 	Get(ctx context.Context, name string, options metav1.GetOptions) (*v1.ConfigMap, error)
 }
 
-// Load reads the file at path, unless path is empty, and lays the ConfigMap overlay over it.
-func Load(ctx context.Context, path string, configMaps OverlaySource) (Config, error) {
+// Load reads the file, and lays the ConfigMap overlay over it.
+func Load(ctx context.Context, layers Layers, configMaps OverlaySource) (Config, error) {
 	p := newParser()
-	if path != "" {
-		data, err := readFile(path)
+	if layers.File != "" {
+		data, err := readFile(layers.File)
 		if err != nil {
 			return Config{}, fmt.Errorf("reading the cloud-config: %w", err)
 		}
-		p.read(path, data)
+		p.read(layers.File, data)
+	}
+	if layers.DisableOverlay {
+		return p.finish()
 	}
 
 	overlay, err := configMaps.Get(ctx, OverlayName, metav1.GetOptions{})
 	switch {
 	case err == nil:
 		p.readOverlay(overlay)
-	case !apierrors.IsNotFound(err) && !apierrors.IsForbidden(err):
+	case apierrors.IsForbidden(err):
+		// Not an error, since the roles that kops and other installers ship do not allow the read.
+		p.ignore(overlayTitle, "the API server answered Forbidden, so any settings there have no effect; "+
+			"allow get on it, or pass --%s if it is not wanted", disableOverlayFlag)
+	case !apierrors.IsNotFound(err):
 		_, invalid := p.finish() // the file's own problems need not wait for the API server
 		return Config{}, errors.Join(fmt.Errorf("asking the API server for %s, which may override the cloud-config: %w", overlayTitle, err), invalid)
 	}

@@ -32,6 +32,10 @@ func withoutOverlay() *apiServer {
 	return &apiServer{err: apierrors.NewNotFound(v1.Resource("configmaps"), OverlayName)}
 }
 
+func forbiddingOverlay() *apiServer {
+	return &apiServer{err: apierrors.NewForbidden(v1.Resource("configmaps"), OverlayName, errors.New("no role"))}
+}
+
 func writeFile(t *testing.T, text string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "cloud.conf")
@@ -41,7 +45,7 @@ func writeFile(t *testing.T, text string) string {
 
 func TestTheOverlayWinsKeyByKey(t *testing.T) {
 	path := writeFile(t, "[Global]\nVPC = vpc-1\nSyncPolicy = strict\nContinuousSync = no\nDefaultSecurityGroups = a, b\nNodeIPFamilies = ipv6")
-	c, err := Load(t.Context(), path, withOverlay(OverlayKey, "[Global]\nSyncPolicy = upsert-only\nContinuousSync =\nDefaultSecurityGroups = c\nDefaultSecurityGroups = d"))
+	c, err := Load(t.Context(), Layers{File: path}, withOverlay(OverlayKey, "[Global]\nSyncPolicy = upsert-only\nContinuousSync =\nDefaultSecurityGroups = c\nDefaultSecurityGroups = d"))
 	require.NoError(t, err)
 	assert.Equal(t, "vpc-1", c.VPC)
 	assert.Equal(t, UpsertOnly, c.SyncPolicy)
@@ -52,9 +56,9 @@ func TestTheOverlayWinsKeyByKey(t *testing.T) {
 
 func TestKeysAreCheckedAgainstEachOtherAfterBothLayers(t *testing.T) {
 	path := writeFile(t, "[Global]\nRequireDefaultSecurityGroups = true")
-	_, err := Load(t.Context(), path, withOverlay(OverlayKey, "[Global]\nDefaultSecurityGroups = office"))
+	_, err := Load(t.Context(), Layers{File: path}, withOverlay(OverlayKey, "[Global]\nDefaultSecurityGroups = office"))
 	require.NoError(t, err)
-	_, err = Load(t.Context(), path, withoutOverlay())
+	_, err = Load(t.Context(), Layers{File: path}, withoutOverlay())
 	assert.ErrorContains(t, err, path+", line 2: RequireDefaultSecurityGroups is on")
 }
 
@@ -65,16 +69,46 @@ func TestOverlayState(t *testing.T) {
 		want   OverlayState
 	}{
 		"not found":     {withoutOverlay(), OverlayAbsent},
-		"forbidden":     {&apiServer{err: apierrors.NewForbidden(v1.Resource("configmaps"), OverlayName, errors.New("no role"))}, OverlayAbsent},
+		"forbidden":     {forbiddingOverlay(), OverlayAbsent},
 		"no data":       {&apiServer{}, OverlayEmpty},
 		"only comments": {withOverlay(OverlayKey, "[Global]\n# SyncPolicy = strict"), OverlayEmpty},
 		"one key":       {withOverlay(OverlayKey, "[Global]\nSyncPolicy = sync"), OverlayInForce},
 		"binary data":   {&apiServer{ConfigMap: binary}, OverlayInForce},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c, err := Load(t.Context(), "", test.server)
+			c, err := Load(t.Context(), Layers{}, test.server)
 			require.NoError(t, err)
 			assert.Equal(t, test.want, c.Overlay)
+		})
+	}
+}
+
+func TestAForbiddenOverlayIsReportedAndAMissingOneIsNot(t *testing.T) {
+	c, err := Load(t.Context(), Layers{}, forbiddingOverlay())
+	require.NoError(t, err)
+	require.Len(t, c.Ignored, 1)
+	assert.Regexp(t, "^"+overlayTitle+": .*Forbidden.*allow get.*--disable-config-overlay", c.Ignored[0])
+
+	c, err = Load(t.Context(), Layers{}, withoutOverlay())
+	require.NoError(t, err)
+	assert.Empty(t, c.Ignored)
+}
+
+func TestADisabledOverlayCountsAsAbsentWhateverItHolds(t *testing.T) {
+	layers := Layers{File: writeFile(t, "[Global]\nSyncPolicy = upsert-only"), DisableOverlay: true}
+	for name, server := range map[string]*apiServer{
+		"a setting":  withOverlay(OverlayKey, "[Global]\nSyncPolicy = strict"),
+		"a mistake":  withOverlay(OverlayKey, "[Global]\nRegio = x"),
+		"no data":    {},
+		"forbidden":  forbiddingOverlay(),
+		"unanswered": {err: errors.New("timed out")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c, err := Load(t.Context(), layers, server)
+			require.NoError(t, err)
+			assert.Equal(t, UpsertOnly, c.SyncPolicy)
+			assert.Equal(t, OverlayAbsent, c.Overlay)
+			assert.Empty(t, c.Ignored)
 		})
 	}
 }
@@ -93,7 +127,7 @@ func TestWhatStopsTheStart(t *testing.T) {
 		"has no key cloud.conf, only cloud.config":   {"", withOverlay("cloud.config", "[Global]")},
 		overlayTitle + ", line 2: unknown key Regio": {"", withOverlay(OverlayKey, "[Global]\nRegio = x")},
 	} {
-		_, err := Load(t.Context(), test.path, test.server)
+		_, err := Load(t.Context(), Layers{File: test.path}, test.server)
 		assert.ErrorContains(t, err, cause)
 	}
 }

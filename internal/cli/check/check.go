@@ -80,11 +80,11 @@ func (c *checker) readFailed(err error) {
 
 func (c *checker) checkConfig(context.Context) {
 	overlay := map[config.OverlayState]string{
-		config.OverlayAbsent: "is absent, or may not be read", config.OverlayEmpty: "is empty", config.OverlayInForce: "is in force",
+		config.OverlayAbsent: "is absent, disabled or forbidden", config.OverlayEmpty: "is empty", config.OverlayInForce: "is in force",
 	}[c.Config.Overlay]
 	c.note(OK, "the cloud-config is valid; ConfigMap %s/%s %s", config.OverlayNamespace, config.OverlayName, overlay)
 	for _, ignored := range c.Config.Ignored {
-		c.problem(Warning, ignored, "correct it or remove it; docs/configuration.md lists the keys")
+		c.problem(Warning, ignored, "correct it; docs/configuration.md describes the keys and the overlay")
 	}
 }
 
