@@ -16,6 +16,14 @@ cloudConfig: {}
 # [ServiceOverride] sections: a list of {Service, Region, URL, SigningRegion}.
 serviceOverrides: []
 
+# Never read the ConfigMap kube-system/aws-cloud-controller-manager, whose settings would override those above.
+disableConfigOverlay: false
+
+# Where to reach the API server if there is no kube-proxy. The host must be in the API server's certificate.
+# With no host, the controller uses the address of the Service `kubernetes`.
+apiServerHost: ""
+apiServerPort: 6443
+
 # Run only the controller that keeps the cluster security group on workers, with the few permissions
 # that takes. For EKS, where AWS runs the others; see values-eks-cluster-group.yaml.
 clusterGroupOnly: false
@@ -41,15 +49,17 @@ nodeSelectorTerms:
       - key: node-role.kubernetes.io/control-plane
         operator: Exists
 tolerations:
-  - key: node.cloudprovider.kubernetes.io/uninitialized
-    operator: Exists
-    effect: NoSchedule
-  - key: node-role.kubernetes.io/control-plane
-    operator: Exists
-    effect: NoSchedule
+  # A Deployment's pods still leave a Node that has failed. These come first, since the first match counts.
   - key: node.kubernetes.io/not-ready
     operator: Exists
-    effect: NoSchedule
+    effect: NoExecute
+    tolerationSeconds: 300
+  - key: node.kubernetes.io/unreachable
+    operator: Exists
+    effect: NoExecute
+    tolerationSeconds: 300
+  # Every other taint: a network plugin may keep its own until this controller has given the Node an address.
+  - operator: Exists
 priorityClassName: system-cluster-critical
 
 resources:

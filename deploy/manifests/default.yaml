@@ -90,6 +90,23 @@ rules:
     resources: [leases]
     resourceNames: [cloud-controller-manager]
     verbs: [get, update]
+  # For --enable-leader-migration.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [cloud-provider-extraction-migration]
+    verbs: [get, update]
+  # For --use-service-account-credentials. Kubernetes itself gives these three their roles.
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    resourceNames: [node-controller, route-controller, service-controller]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [serviceaccounts/token]
+    resourceNames: [node-controller, route-controller, service-controller]
+    verbs: [create]
   # The optional cloud-config overlay.
   - apiGroups: [""]
     resources: [configmaps]
@@ -156,15 +173,15 @@ spec:
                 - key: node-role.kubernetes.io/control-plane
                   operator: Exists
       tolerations:
-        - effect: NoSchedule
-          key: node.cloudprovider.kubernetes.io/uninitialized
-          operator: Exists
-        - effect: NoSchedule
-          key: node-role.kubernetes.io/control-plane
-          operator: Exists
-        - effect: NoSchedule
+        - effect: NoExecute
           key: node.kubernetes.io/not-ready
           operator: Exists
+          tolerationSeconds: 300
+        - effect: NoExecute
+          key: node.kubernetes.io/unreachable
+          operator: Exists
+          tolerationSeconds: 300
+        - operator: Exists
       securityContext:
         runAsNonRoot: true
         runAsUser: 65532

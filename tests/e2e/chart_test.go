@@ -19,12 +19,11 @@ import (
 // name is that of the workload and of its ServiceAccount, in the chart and in kops.
 const name = "aws-cloud-controller-manager"
 
+const defaultManifest = "../../deploy/manifests/default.yaml"
+
 func TestChartDefaults(t *testing.T) {
 	c := newCluster(t)
-	c.apply(t, "../../deploy/manifests/default.yaml")
-	daemonSet, err := c.Client.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(c.ctx, name, metav1.GetOptions{})
-	require.NoError(t, err)
-	controller, https := c.runPod(t, daemonSet.Spec.Template.Spec, strings.NewReplacer())
+	controller, https := c.runPod(t, c.install(t, defaultManifest), strings.NewReplacer())
 	c.addNode(t)
 
 	t.Run("the example Services get load balancers", func(t *testing.T) {
@@ -101,9 +100,29 @@ func (c *cluster) apply(t *testing.T, path string) {
 	require.NoError(t, c.local.Kubernetes.CreateFrom(c.ctx, path))
 }
 
+// install applies a manifest of the chart, and returns the pod of its DaemonSet.
+func (c *cluster) install(t *testing.T, manifest string) v1.PodSpec {
+	t.Helper()
+	c.apply(t, manifest)
+	daemonSet, err := c.Client.AppsV1().DaemonSets(metav1.NamespaceSystem).Get(c.ctx, name, metav1.GetOptions{})
+	require.NoError(t, err)
+	return daemonSet.Spec.Template.Spec
+}
+
 // runPod stands in for the kubelet: it runs the binary with the pod's arguments, cloud-config and
 // ServiceAccount, and waits for its probe to pass.
 func (c *cluster) runPod(t *testing.T, pod v1.PodSpec, placeholders *strings.Replacer) (*stack.Controller, httpsPort) {
+	t.Helper()
+	options, https := c.optionsOf(t, pod, placeholders)
+	controller := c.start(t, options)
+	c.eventually(t, func() error {
+		_, err := https.get(pod.Containers[0].LivenessProbe.HTTPGet.Path, "")
+		return err
+	})
+	return controller, https
+}
+
+func (c *cluster) optionsOf(t *testing.T, pod v1.PodSpec, placeholders *strings.Replacer) (stack.ControllerOptions, httpsPort) {
 	t.Helper()
 	container := pod.Containers[0]
 	require.Contains(t, container.Args, "--cloud-config="+container.VolumeMounts[0].MountPath+"/cloud.conf")
@@ -113,17 +132,12 @@ func (c *cluster) runPod(t *testing.T, pod v1.PodSpec, placeholders *strings.Rep
 	require.NotEmpty(t, mounted.Data["cloud.conf"])
 
 	https := newHTTPSPort(t)
-	controller := c.start(t, stack.ControllerOptions{
+	return stack.ControllerOptions{
 		Kubeconfig:  c.kubeconfigFor(t, pod.ServiceAccountName),
 		CloudConfig: placeholders.Replace(mounted.Data["cloud.conf"]),
 		Args:        append(container.Args, https.flag()),
 		NoPresets:   true,
-	})
-	c.eventually(t, func() error {
-		_, err := https.get(container.LivenessProbe.HTTPGet.Path, "")
-		return err
-	})
-	return controller, https
+	}, https
 }
 
 func (c *cluster) kubeconfigFor(t *testing.T, serviceAccount string) string {

@@ -21,6 +21,9 @@ import (
 
 var binary = flag.String("binary", "", "the controller to test; by default it is built")
 
+// helm is the path of the program that renders the chart.
+var helm string
+
 // suite ends on an interrupt, so that the tests stop the processes they have started.
 var suite context.Context
 
@@ -54,6 +57,9 @@ func run(m *testing.M) error {
 	if !onRealCluster() {
 		// Once, before the tests would all ask for them at the same time.
 		if _, err := stack.Assets(suite); err != nil {
+			return err
+		}
+		if helm, err = stack.Helm(suite); err != nil {
 			return err
 		}
 		if *binary == "" {

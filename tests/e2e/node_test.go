@@ -33,12 +33,18 @@ func TestNodeLife(t *testing.T) {
 		v1.LabelInstanceTypeStable: instance.Type,
 	})
 
+	c.terminate(t, instance, hostName)
+}
+
+// terminate ends an instance, and returns once the controller has deleted its Node.
+func (c *cluster) terminate(t *testing.T, instance awssim.Instance, node string) {
+	t.Helper()
 	c.local.Sim.Terminate(instance.ID)
-	_, err = c.Client.CoreV1().Nodes().Patch(c.ctx, hostName, types.StrategicMergePatchType,
+	_, err := c.Client.CoreV1().Nodes().Patch(c.ctx, node, types.StrategicMergePatchType,
 		[]byte(`{"status":{"conditions":[{"type":"Ready","status":"Unknown"}]}}`), metav1.PatchOptions{}, "status")
 	require.NoError(t, err)
 	c.eventually(t, func() error {
-		if _, err := c.Client.CoreV1().Nodes().Get(c.ctx, hostName, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+		if _, err := c.Client.CoreV1().Nodes().Get(c.ctx, node, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
 			return errors.Join(errors.New("the terminated instance's Node is still there"), err)
 		}
 		return nil

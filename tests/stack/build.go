@@ -25,12 +25,17 @@ func Build(ctx context.Context, dir string) (string, error) {
 
 // Assets returns the directory that holds kube-apiserver and etcd. The first call on a machine
 // fetches or builds them, and shows its progress on standard error.
-func Assets(ctx context.Context) (string, error) {
+func Assets(ctx context.Context) (string, error) { return hack(ctx, "control-plane.sh") }
+
+// Helm returns the path of the pinned helm. The first call on a machine builds it.
+func Helm(ctx context.Context) (string, error) { return hack(ctx, "tool.sh", "helm") }
+
+func hack(ctx context.Context, name string, args ...string) (string, error) {
 	root, err := Root(ctx)
 	if err != nil {
 		return "", err
 	}
-	script := exec.CommandContext(ctx, filepath.Join(root, "hack", "control-plane.sh"))
+	script := exec.CommandContext(ctx, filepath.Join(root, "hack", name), args...)
 	script.Cancel = func() error { return script.Process.Signal(os.Interrupt) } // It cleans up after itself.
 	return output(script)
 }

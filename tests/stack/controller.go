@@ -22,6 +22,8 @@ type ControllerOptions struct {
 	// AccessKey is optional, and tells replicas apart in the simulator's log.
 	AccessKey  string
 	Kubeconfig string
+	// Pod, if set, takes the place of Kubeconfig: the controller finds the cluster as it does in a pod.
+	Pod *Pod
 	// CloudConfig is the text of the cloud-config file.
 	CloudConfig string
 	// Args follow, and so override, the presets: no leader election, no routes and no HTTPS port.
@@ -35,14 +37,12 @@ func (o ControllerOptions) args(cloudConfig string) []string {
 	if !o.NoPresets {
 		presets = []string{"--cloud-provider=aws", "--configure-cloud-routes=false", "--leader-elect=false", "--secure-port=0"}
 	}
-	return slices.Concat(presets, o.Args, []string{
-		"--bind-address=127.0.0.1",
-		"--cloud-config=" + cloudConfig,
-		// In a pod, the ServiceAccount's token serves for all three.
-		"--kubeconfig=" + o.Kubeconfig,
-		"--authentication-kubeconfig=" + o.Kubeconfig,
-		"--authorization-kubeconfig=" + o.Kubeconfig,
-	})
+	args := slices.Concat(presets, o.Args, []string{"--bind-address=127.0.0.1", "--cloud-config=" + cloudConfig})
+	if o.Pod != nil {
+		return args
+	}
+	// In a pod, the ServiceAccount's token serves for all three.
+	return append(args, "--kubeconfig="+o.Kubeconfig, "--authentication-kubeconfig="+o.Kubeconfig, "--authorization-kubeconfig="+o.Kubeconfig)
 }
 
 // Controller is a running controller binary. Its methods are for one goroutine at a time.
@@ -100,6 +100,9 @@ func (c *Controller) start() error {
 
 	command := exec.Command(c.options.Binary, c.options.args(cloudConfig)...)
 	command.Env = append(AWSEnvironment(c.options.Endpoint, cmp.Or(c.options.AccessKey, awssim.ControllerAccessKey)), "HOME="+c.dir)
+	if c.options.Pod != nil {
+		command = c.options.Pod.enclose(command)
+	}
 	command.Stdout, command.Stderr = logFile, logFile
 	if err := command.Start(); err != nil {
 		return err

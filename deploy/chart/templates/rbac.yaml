@@ -65,11 +65,32 @@ rules:
     resources: [leases]
     resourceNames: [{{ .Values.clusterGroupOnly | ternary "aws-cluster-security-group" "cloud-controller-manager" }}]
     verbs: [get, update]
+  {{- if not .Values.clusterGroupOnly }}
+  # For --enable-leader-migration.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [cloud-provider-extraction-migration]
+    verbs: [get, update]
+  # For --use-service-account-credentials. Kubernetes itself gives these three their roles.
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    resourceNames: [node-controller, route-controller, service-controller]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [serviceaccounts/token]
+    resourceNames: [node-controller, route-controller, service-controller]
+    verbs: [create]
+  {{- end }}
+  {{- if not .Values.disableConfigOverlay }}
   # The optional cloud-config overlay.
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames: [aws-cloud-controller-manager]
     verbs: [get]
+  {{- end }}
   # The certificate authority for clients of /metrics.
   - apiGroups: [""]
     resources: [configmaps]

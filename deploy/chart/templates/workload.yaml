@@ -56,6 +56,9 @@ spec:
             - --cloud-config=/etc/aws-cloud-controller-manager/cloud.conf
             - --secure-port={{ .Values.port }}
             - --v={{ .Values.logLevel }}
+            {{- if .Values.disableConfigOverlay }}
+            - --disable-config-overlay
+            {{- end }}
             {{- if .Values.clusterGroupOnly }}
             - --controllers=cluster-security-group
             {{- else if .Values.clusterCIDR }}
@@ -65,8 +68,18 @@ spec:
             {{- range .Values.extraArgs }}
             - {{ quote . }}
             {{- end }}
-          {{- with .Values.env }}
-          env: {{- toYaml . | nindent 12 }}
+          {{- if or .Values.apiServerHost .Values.env }}
+          env:
+            {{- if .Values.apiServerHost }}
+            - name: KUBERNETES_SERVICE_HOST
+              value: {{ quote .Values.apiServerHost }}
+            - name: KUBERNETES_SERVICE_PORT
+              {{- /* An upgrade with --reuse-values does not get the defaults of new values. */}}
+              value: {{ .Values.apiServerPort | default 6443 | quote }}
+            {{- end }}
+            {{- with .Values.env }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
           {{- end }}
           ports:
             - name: https
