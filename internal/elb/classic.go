@@ -26,7 +26,11 @@ type classicDriver struct {
 
 func (d classicDriver) list(ctx context.Context, names ...string) ([]*Balancer, error) {
 	var balancers []*Balancer
-	pages := v1.NewDescribeLoadBalancersPaginator(d.api, &v1.DescribeLoadBalancersInput{LoadBalancerNames: names, PageSize: aws.Int32(classicPageSize)})
+	input := &v1.DescribeLoadBalancersInput{LoadBalancerNames: names}
+	if len(names) == 0 {
+		input.PageSize = aws.Int32(classicPageSize)
+	}
+	pages := v1.NewDescribeLoadBalancersPaginator(d.api, input)
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {

@@ -3,15 +3,10 @@ package elb
 import (
 	"context"
 	"slices"
-
-	"github.com/aws-ccm/aws-cloud-controller-manager/internal/awserr"
 )
 
-const (
-	pageSize = 400
-	// tagBatch is the most resources that one DescribeTags takes.
-	tagBatch = 20
-)
+// pageSize is for unfiltered listings only.
+const pageSize = 400
 
 // A driver does, in one API, what both kinds of balancer have in common.
 type driver interface {
@@ -28,22 +23,6 @@ type driver interface {
 	setGroups(ctx context.Context, b *Balancer, ids []string) error
 	setSubnets(ctx context.Context, b *Balancer, subnets []Subnet) error
 	setAttributes(ctx context.Context, b *Balancer, changed Attributes) error
-}
-
-// readAllTags leaves out resources that have gone.
-func readAllTags(ctx context.Context, d driver, handles []string) (map[string]map[string]string, error) {
-	all := map[string]map[string]string{}
-	_, err := inBatches(handles, tagBatch, awserr.IsNotFound, func(batch []string) error {
-		found, err := d.readTags(ctx, batch)
-		if err != nil {
-			return err
-		}
-		for _, handle := range batch {
-			all[handle] = merged(nil, found[handle])
-		}
-		return nil
-	})
-	return all, err
 }
 
 // inBatches makes a call for all items. One bad item fails its whole batch, so

@@ -63,11 +63,6 @@ func (s *Session) SetGroups(ctx context.Context, ids []string) error {
 	return s.record(s.driver().setGroups(ctx, s.Balancer, ids), func(b *Balancer) { b.Groups = ids })
 }
 
-// SetSubnets replaces the balancer's subnets. AWS does not swap two of one zone in a single step.
-func (s *Session) SetSubnets(ctx context.Context, subnets []Subnet) error {
-	return s.record(s.driver().setSubnets(ctx, s.Balancer, subnets), func(b *Balancer) { b.Subnets = subnets })
-}
-
 // SetAttributes changes some attributes and leaves the others.
 func (s *Session) SetAttributes(ctx context.Context, changed Attributes) error {
 	return s.record(s.driver().setAttributes(ctx, s.Balancer, changed), func(b *Balancer) { b.Attributes = merged(b.Attributes, changed) })

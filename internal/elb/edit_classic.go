@@ -42,22 +42,34 @@ func (s *Session) RemoveClassicListener(ctx context.Context, port int32) error {
 	return s.record(err, func(b *Balancer) { b.removeListener(port) })
 }
 
-// ReplaceClassicListener swaps the listener on l's port. The old one has to go first,
-// so it is put back if AWS refuses the new one, say for a mistyped certificate.
-func (s *Session) ReplaceClassicListener(ctx context.Context, l Listener) error {
-	old := *s.Balancer.Listener(l.Port)
-	if err := s.RemoveClassicListener(ctx, l.Port); err != nil {
-		return err
+// ReplaceClassicListeners adds listeners that others are in the way of. Those have to go
+// first, so they are put back if AWS refuses the new ones, say for a mistyped certificate.
+func (s *Session) ReplaceClassicListeners(ctx context.Context, old, added []Listener) error {
+	for _, l := range old {
+		if err := s.RemoveClassicListener(ctx, l.Port); err != nil {
+			return err
+		}
 	}
-	err := s.AddClassicListeners(ctx, l)
+	err := s.AddClassicListeners(ctx, added...)
 	if !awserr.IsRefusal(err) {
 		return err
 	}
-	undoErr := s.AddClassicListeners(ctx, old)
-	if undoErr == nil && len(old.Policies) > 0 {
-		undoErr = s.SetListenerPolicies(ctx, old.Port, old.Policies)
+	return errors.Join(err, s.restoreClassicListeners(ctx, old))
+}
+
+func (s *Session) restoreClassicListeners(ctx context.Context, listeners []Listener) error {
+	if err := s.AddClassicListeners(ctx, listeners...); err != nil {
+		return err
 	}
-	return errors.Join(err, undoErr)
+	for _, l := range listeners {
+		if len(l.Policies) == 0 {
+			continue
+		}
+		if err := s.SetListenerPolicies(ctx, l.Port, l.Policies); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (b *Balancer) removeListener(port int32) {

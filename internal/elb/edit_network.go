@@ -9,6 +9,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2/types"
 )
 
+// defaultTLSPolicy is the one that AWS gives a new TLS listener.
+const defaultTLSPolicy = "ELBSecurityPolicy-2016-08"
+
 // SetDualStack switches an NLB's IPv6 addresses on or off.
 func (s *Session) SetDualStack(ctx context.Context, on bool) error {
 	_, err := s.inventory.network.api.SetIpAddressType(ctx, &v2.SetIpAddressTypeInput{LoadBalancerArn: &s.Balancer.ARN, IpAddressType: addressType(on)})
@@ -22,7 +25,7 @@ func (s *Session) AddListener(ctx context.Context, l Listener) error {
 		Certificates: certificate(l.Certificate()), SslPolicy: optional(l.TLSPolicy), Tags: networkTags(l.Tags),
 	}
 	if l.ALPN != "" {
-		input.AlpnPolicy = []string{l.ALPN}
+		input.AlpnPolicy, input.SslPolicy = []string{l.ALPN}, optional(cmp.Or(l.TLSPolicy, defaultTLSPolicy))
 	}
 	output, err := s.inventory.network.api.CreateListener(ctx, input)
 	if err != nil {
@@ -40,8 +43,11 @@ func (s *Session) AddListener(ctx context.Context, l Listener) error {
 // ChangeListener changes, in place, the protocol, target group, default certificate and TLS settings of the listener on l's port.
 func (s *Session) ChangeListener(ctx context.Context, l Listener) error {
 	current := s.Balancer.Listener(l.Port)
+	if l.Protocol == TLS { // one that becomes TLS must be given a policy
+		l.TLSPolicy = cmp.Or(l.TLSPolicy, current.TLSPolicy, defaultTLSPolicy)
+	}
 	input := &v2.ModifyListenerInput{
-		ListenerArn: &current.ARN, Protocol: types.ProtocolEnum(l.Protocol), DefaultActions: s.forward(l),
+		ListenerArn: &current.ARN, Port: &l.Port, Protocol: types.ProtocolEnum(l.Protocol), DefaultActions: s.forward(l),
 		Certificates: certificate(l.Certificate()), SslPolicy: optional(l.TLSPolicy),
 	}
 	if l.Protocol == TLS && l.ALPN != current.ALPN {
@@ -52,7 +58,6 @@ func (s *Session) ChangeListener(ctx context.Context, l Listener) error {
 	}
 	l.ARN, l.Tags = current.ARN, current.Tags
 	if l.Protocol == TLS {
-		l.TLSPolicy = cmp.Or(l.TLSPolicy, current.TLSPolicy)
 		l.Certificates = append([]string{l.Certificate()}, current.Certificates[min(1, len(current.Certificates)):]...)
 	}
 	s.edit(func(b *Balancer) { *b.Listener(l.Port) = l })

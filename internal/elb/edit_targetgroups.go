@@ -1,6 +1,7 @@
 package elb
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -18,6 +19,7 @@ func (s *Session) CreateTargetGroup(ctx context.Context, group TargetGroup) erro
 		HealthCheckProtocol: types.ProtocolEnum(h.Protocol), HealthCheckPort: healthPort(h), HealthCheckPath: optional(h.Path),
 		HealthCheckIntervalSeconds: &h.Interval, HealthCheckTimeoutSeconds: &h.Timeout,
 		HealthyThresholdCount: &h.Healthy, UnhealthyThresholdCount: &h.Unhealthy,
+		HealthCheckEnabled: aws.Bool(true), Matcher: matcher(h, ""),
 	})
 	if err != nil {
 		return err
@@ -49,8 +51,17 @@ func (s *Session) SetTargetHealth(ctx context.Context, name string, h HealthChec
 		HealthCheckProtocol: types.ProtocolEnum(h.Protocol), HealthCheckPort: healthPort(h), HealthCheckPath: optional(h.Path),
 		HealthCheckIntervalSeconds: &h.Interval, HealthCheckTimeoutSeconds: &h.Timeout,
 		HealthyThresholdCount: &h.Healthy, UnhealthyThresholdCount: &h.Unhealthy,
+		HealthCheckEnabled: aws.Bool(true), Matcher: matcher(h, s.TargetGroup(name).SuccessCodes),
 	})
 	return s.recordTargetGroup(err, name, func(g *TargetGroup) { g.Health = h })
+}
+
+// matcher keeps the codes in force. A check that becomes HTTP must be given some, and gets those that AWS gives a new one.
+func matcher(h HealthCheck, successCodes string) *types.Matcher {
+	if !h.Protocol.IsHTTP() {
+		return nil
+	}
+	return &types.Matcher{HttpCode: aws.String(cmp.Or(successCodes, "200-399"))}
 }
 
 // SetTargetAttributes changes some of a target group's attributes and leaves the others.

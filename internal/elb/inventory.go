@@ -35,6 +35,7 @@ type Inventory struct {
 	network      networkDriver
 	balancers    map[Kind]*snapshot.Table[string, *Balancer] // by name
 	targetGroups *snapshot.Table[string, *TargetGroup]       // by name
+	tagPool      *tagPool
 
 	mu    sync.Mutex
 	owner map[string][]string // target group names by balancer ARN and by Service UID; may hold too many
@@ -52,6 +53,7 @@ func NewInventory(classic *v1.Client, network *v2.Client, vpc string) *Inventory
 		}, snapshot.Options{Pace: readPace})
 	}
 	inv.targetGroups = snapshot.NewTable(inv.listTargetGroups, snapshot.Options{Pace: readPace})
+	inv.tagPool = newTagPool(inv.readTags)
 	return inv
 }
 
@@ -191,7 +193,7 @@ func (inv *Inventory) listBalancers(ctx context.Context, kind Kind) (map[string]
 		}
 	}
 
-	tags, err := readAllTags(ctx, inv.driver(kind), unread)
+	tags, err := inv.readTags(ctx, unread)
 	if err != nil && !awserr.IsDenied(err) {
 		return nil, fmt.Errorf("reading the tags of %s load balancers: %w", kind, err)
 	}
@@ -207,7 +209,7 @@ func (inv *Inventory) listBalancers(ctx context.Context, kind Kind) (map[string]
 }
 
 func (inv *Inventory) listTargetGroups(ctx context.Context) (map[string]*TargetGroup, error) {
-	listed, err := inv.network.listTargetGroups(ctx, &v2.DescribeTargetGroupsInput{})
+	listed, err := inv.network.listTargetGroups(ctx, &v2.DescribeTargetGroupsInput{PageSize: new(int32(pageSize))})
 	if err != nil {
 		return nil, fmt.Errorf("listing target groups: %w", err)
 	}
@@ -225,7 +227,7 @@ func (inv *Inventory) listTargetGroups(ctx context.Context) (map[string]*TargetG
 		}
 	}
 
-	tags, err := readAllTags(ctx, inv.network, unread)
+	tags, err := inv.readTags(ctx, unread)
 	if err != nil && !awserr.IsDenied(err) {
 		return nil, fmt.Errorf("reading the tags of target groups: %w", err)
 	}

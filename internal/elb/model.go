@@ -43,8 +43,11 @@ type Balancer struct {
 	Kind                Kind
 	Name, ARN, Hostname string
 	Internal, DualStack bool
-	// Failed is set if AWS could not set up an NLB.
-	Failed  bool
+	// Provisioning is set while AWS sets up an NLB, and Failed if it could not.
+	Provisioning, Failed bool
+	// PrivateLinkUnchecked is set if somebody has exempted an NLB's PrivateLink traffic from its groups' rules.
+	PrivateLinkUnchecked bool
+
 	Groups  []string
 	Subnets []Subnet
 	Tags    map[string]string
@@ -111,6 +114,15 @@ func (l Listener) Forwards(like Listener) bool {
 	return l.Port == like.Port && l.Protocol == like.Protocol && l.NodePort == like.NodePort && l.Backend == like.Backend
 }
 
+// CarriesUDP reports whether the listener takes UDP, alone or beside TCP.
+func (l Listener) CarriesUDP() bool { return l.Protocol == UDP || l.Protocol == TCPUDP }
+
+// Clashes reports whether two Classic listeners share a node port and disagree on whether to encrypt to it, which AWS refuses.
+func (l Listener) Clashes(other Listener) bool {
+	encrypts := func(p Protocol) bool { return p == SSL || p == HTTPS }
+	return l.Port != other.Port && l.NodePort == other.NodePort && encrypts(l.Backend) != encrypts(other.Backend)
+}
+
 // Certificate returns the default certificate, if there is one.
 func (l Listener) Certificate() string {
 	if len(l.Certificates) == 0 {
@@ -157,7 +169,9 @@ type TargetGroup struct {
 	Protocol    Protocol
 	Port        int32
 	Health      HealthCheck
-	Tags        map[string]string
+	// SuccessCodes are those that an HTTP check accepts. No annotation sets them.
+	SuccessCodes string
+	Tags         map[string]string
 	// TagsErr is set if IAM does not let us read the tags.
 	TagsErr error
 	// Targets and Attributes are nil until read.

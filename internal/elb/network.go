@@ -23,7 +23,11 @@ type networkDriver struct {
 
 func (d networkDriver) list(ctx context.Context, names ...string) ([]*Balancer, error) {
 	var balancers []*Balancer
-	pages := v2.NewDescribeLoadBalancersPaginator(d.api, &v2.DescribeLoadBalancersInput{Names: names, PageSize: aws.Int32(pageSize)})
+	input := &v2.DescribeLoadBalancersInput{Names: names}
+	if len(names) == 0 { // AWS refuses a page size beside names
+		input.PageSize = aws.Int32(pageSize)
+	}
+	pages := v2.NewDescribeLoadBalancersPaginator(d.api, input)
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
@@ -42,7 +46,10 @@ func networkFrom(from types.LoadBalancer) *Balancer {
 	b := &Balancer{
 		Kind: Network, Name: aws.ToString(from.LoadBalancerName), ARN: aws.ToString(from.LoadBalancerArn), Hostname: aws.ToString(from.DNSName),
 		Internal: from.Scheme == types.LoadBalancerSchemeEnumInternal, DualStack: from.IpAddressType == types.IpAddressTypeDualstack,
-		Groups: from.SecurityGroups, Failed: from.State != nil && from.State.Code == types.LoadBalancerStateEnumFailed,
+		Groups: from.SecurityGroups, PrivateLinkUnchecked: aws.ToString(from.EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic) == "off",
+	}
+	if state := from.State; state != nil {
+		b.Provisioning, b.Failed = state.Code == types.LoadBalancerStateEnumProvisioning, state.Code == types.LoadBalancerStateEnumFailed
 	}
 	for _, zone := range from.AvailabilityZones {
 		subnet := Subnet{ID: aws.ToString(zone.SubnetId)}
@@ -144,7 +151,11 @@ func (d networkDriver) removeTags(ctx context.Context, arn string, keys []string
 }
 
 func (d networkDriver) setGroups(ctx context.Context, b *Balancer, ids []string) error {
-	_, err := d.api.SetSecurityGroups(ctx, &v2.SetSecurityGroupsInput{LoadBalancerArn: &b.ARN, SecurityGroups: ids})
+	input := &v2.SetSecurityGroupsInput{LoadBalancerArn: &b.ARN, SecurityGroups: ids}
+	if b.PrivateLinkUnchecked { // leaving it out may turn the check back on
+		input.EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic = types.EnforceSecurityGroupInboundRulesOnPrivateLinkTrafficEnumOff
+	}
+	_, err := d.api.SetSecurityGroups(ctx, input)
 	return err
 }
 

@@ -18,7 +18,6 @@ const (
 // listTargetGroups returns the VPC's target groups without tags or targets.
 func (d networkDriver) listTargetGroups(ctx context.Context, input *v2.DescribeTargetGroupsInput) ([]*TargetGroup, error) {
 	var groups []*TargetGroup
-	input.PageSize = aws.Int32(pageSize)
 	pages := v2.NewDescribeTargetGroupsPaginator(d.api, input)
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
@@ -47,6 +46,9 @@ func targetGroupFrom(from types.TargetGroup) *TargetGroup {
 	}
 	if group.Health.Protocol.IsHTTP() {
 		group.Health.Path = aws.ToString(from.HealthCheckPath)
+	}
+	if from.Matcher != nil {
+		group.SuccessCodes = aws.ToString(from.Matcher.HttpCode)
 	}
 	if len(from.LoadBalancerArns) > 0 {
 		group.BalancerARN = from.LoadBalancerArns[0]

@@ -59,7 +59,9 @@ func (s *Session) RereadCost() int {
 	cost := description + attributes + tags
 	if s.Balancer != nil && s.Balancer.Kind == Network {
 		const listeners, targetGroups, eachGroup = 1, 1, 2
-		cost += listeners + targetGroups + eachGroup*len(s.TargetGroups) + (len(s.TargetGroups)+len(s.Balancer.Listeners))/tagBatch
+		tagCalls := func(resources int) int { return (resources + tagBatch - 1) / tagBatch }
+		cost += listeners + tagCalls(len(s.Balancer.Listeners))
+		cost += targetGroups + tagCalls(len(s.TargetGroups)) + eachGroup*len(s.TargetGroups)
 		for _, l := range s.Balancer.Listeners {
 			cost += min(1, len(l.Certificates))
 		}
@@ -89,7 +91,7 @@ func (s *Session) reread(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := s.readTags(ctx, b, groups); err != nil {
+	if err := fillTags(ctx, s.inventory.readTags, b, groups); err != nil {
 		return err
 	}
 	s.replace(kind, b, groups)
@@ -114,7 +116,7 @@ func (s *Session) rereadTargetGroups(ctx context.Context, b *Balancer) ([]*Targe
 	}
 	for _, known := range s.TargetGroups {
 		if !slices.ContainsFunc(groups, func(g *TargetGroup) bool { return g.Name == known.Name }) {
-			if err := read(&v2.DescribeTargetGroupsInput{Names: []string{known.Name}}); err != nil {
+			if err := read(&v2.DescribeTargetGroupsInput{TargetGroupArns: []string{known.ARN}}); err != nil {
 				return nil, err
 			}
 		}
@@ -149,34 +151,35 @@ func (s *Session) readDetails(ctx context.Context, b *Balancer, groups []*Target
 	return nil
 }
 
-// readTags fills in the tags of values that nobody else has yet. What has gone is left with none.
-func (s *Session) readTags(ctx context.Context, b *Balancer, groups []*TargetGroup) error {
-	into := map[Kind]map[string]*map[string]string{Classic: {}, Network: {}}
+// fillTags sets the tags of values that nobody else has yet. What has gone is left with none.
+func fillTags(ctx context.Context, read func(context.Context, []string) (tagsByHandle, error), b *Balancer, groups []*TargetGroup) error {
+	into := map[string]*map[string]string{}
 	if b != nil {
 		b.TagsErr = nil
-		into[b.Kind][b.handle()] = &b.Tags
+		into[b.handle()] = &b.Tags
 		for i := range b.Listeners {
 			if l := &b.Listeners[i]; l.ARN != "" {
-				into[Network][l.ARN] = &l.Tags
+				into[l.ARN] = &l.Tags
 			}
 		}
 	}
 	for _, group := range groups {
-		into[Network][group.ARN] = &group.Tags
+		into[group.ARN] = &group.Tags
 	}
-	for _, kind := range kinds {
-		tags, err := readAllTags(ctx, s.inventory.driver(kind), sortedKeys(into[kind]))
-		if err != nil {
-			return err
-		}
-		for handle, field := range into[kind] {
-			*field = tags[handle]
-		}
+	if len(into) == 0 {
+		return nil
+	}
+	tags, err := read(ctx, sortedKeys(into))
+	if err != nil {
+		return err
+	}
+	for handle, field := range into {
+		*field = tags[handle]
 	}
 	return nil
 }
 
-// RereadTags confirms, in one call, that things still exist and whose they are.
+// RereadTags confirms, in calls that it shares with other sessions, that things still exist and whose they are.
 func (s *Session) RereadTags(ctx context.Context) error {
 	var b *Balancer
 	kind := s.preferred
@@ -188,7 +191,7 @@ func (s *Session) RereadTags(ctx context.Context) error {
 	for _, group := range s.TargetGroups {
 		groups = append(groups, new(*group))
 	}
-	if err := s.readTags(ctx, b, groups); err != nil {
+	if err := fillTags(ctx, s.inventory.tagPool.read, b, groups); err != nil {
 		return fmt.Errorf("reading the tags of load balancer %s: %w", s.name, err)
 	}
 	s.replace(kind, b, groups)

@@ -60,8 +60,10 @@ func (a attributeDiff) diff(change *batch, have elb.Attributes, set func(context
 			a.d.claim(a.list, a.claims[key])
 		}
 	}
-	for _, key := range slices.Sorted(maps.Keys(have)) {
-		value, ours, known := a.restingValue(key, have)
+	for _, key := range switchesFirst(have) {
+		after := maps.Clone(have)
+		maps.Copy(after, changed)
+		value, ours, known := a.restingValue(key, have, after)
 		if known && have[key] != value && change.propose(setting(Remove, Attribute, "%s=%s", key, have[key]).ours(ours)) {
 			changed[key] = value
 		}
@@ -69,21 +71,31 @@ func (a attributeDiff) diff(change *batch, have elb.Attributes, set func(context
 	change.commit(func(ctx context.Context, aws AWS) error { return set(ctx, aws, changed) })
 }
 
+// switchesFirst puts the keys that turn features on and off before those features' settings.
+func switchesFirst(attributes elb.Attributes) []string {
+	keys, dependent := slices.Sorted(maps.Keys(attributes)), elb.Attributes{}.Dormant
+	switches := slices.DeleteFunc(slices.Clone(keys), dependent)
+	return append(switches, slices.DeleteFunc(keys, func(key string) bool { return !dependent(key) })...)
+}
+
 // restingValue returns what an attribute goes back to when the Service does not ask for it.
-func (a attributeDiff) restingValue(key string, have elb.Attributes) (value string, ours, known bool) {
-	if _, wanted := a.wanted[key]; wanted {
+func (a attributeDiff) restingValue(key string, have, after elb.Attributes) (value string, ours, known bool) {
+	_, wanted := a.wanted[key]
+	claim := a.claims[key]
+	switch {
+	case wanted, after.Dormant(key): // a feature that is off keeps settings that cannot be reset
 		return "", false, false
-	}
-	if claim := a.claims[key]; claim != "" {
+	case claim != "":
 		_, value, known = strings.Cut(claim, "=")
-		return value, true, known
-	}
-	// Somebody's deletion protection is never lifted, and a feature that is off keeps settings that cannot be reset.
-	if key == elb.DeletionProtection || have.Dormant(key) {
+		ours = true
+	case key == elb.DeletionProtection: // somebody's is never lifted
 		return "", false, false
+	default:
+		value, known = a.defaults[key]
+		ours = have.Dormant(key) // what a feature kept while it was off is nobody's wish
 	}
-	value, known = a.defaults[key]
-	return value, false, known
+	// AWS refuses an empty bucket.
+	return value, ours, known && (key != elb.AccessLogsBucket || value != "")
 }
 
 func (d *differ) diffBalancerAttributes() {

@@ -66,7 +66,9 @@ func (d *differ) createBalancer(first record.Record) {
 
 func (d *differ) diffSettings() error {
 	d.kind().diffTraffic(d)
-	d.diffDualStack()
+	if err := d.diffDualStack(); err != nil {
+		return err
+	}
 	d.diffBalancerTags()
 	d.withDetails(d.diffBalancerAttributes)
 	return d.diffSubnets()
@@ -78,16 +80,41 @@ const (
 	healthTimeoutOption = "health-timeout"
 )
 
-func (d *differ) diffDualStack() {
-	on := d.Spec.DualStack
+// diffDualStack keeps dual-stack and UDP apart: AWS takes both only with IPv6 targets.
+func (d *differ) diffDualStack() error {
+	on, at := d.Spec.DualStack, stepBalancer
+	if on {
+		at = stepDualStack
+	}
 	ours := d.Spec.AddressTypeAnnotated || d.record.Has(record.Options, dualStackOption)
-	changed := d.baseline.DualStack != on && d.onBalancer(stepSettings).only(setting(Update, Attribute, "dual-stack: %t", on).ours(ours),
+	changed := d.baseline.DualStack != on && d.onBalancer(at).only(setting(Update, Attribute, "dual-stack: %t", on).ours(ours),
 		func(ctx context.Context, aws AWS) error { return aws.ELB.SetDualStack(ctx, on) })
 	if !on {
 		d.release(record.Options, dualStackOption)
 	} else if changed || !d.live() {
 		d.claim(record.Options, dualStackOption)
 	}
+
+	switch {
+	case changed && on:
+		return d.checkNoUDPStays()
+	case !changed && d.baseline.DualStack && !d.frozen(partSettings) && slices.ContainsFunc(d.Spec.Listeners, elb.Listener.CarriesUDP):
+		return hold(InvalidService, "somebody made the NLB dual-stack, and a dual-stack NLB carries no UDP to IPv4 targets; "+
+			"remove the UDP ports, or set aws-load-balancer-ip-address-type to ipv4")
+	default:
+		return nil
+	}
+}
+
+func (d *differ) checkNoUDPStays() error {
+	for _, l := range d.baseline.Listeners {
+		changes := d.leaving.Has(l.Port) || d.wantsPort(l.Port) && !d.conflicts.Has(l.Port)
+		if l.CarriesUDP() && !changes {
+			return hold(ListenerConflict, "the NLB cannot become dual-stack while it has the listener %s, which is hand-made or retained; "+
+				"delete that in AWS, or set aws-load-balancer-ip-address-type to ipv4", l)
+		}
+	}
+	return nil
 }
 
 // removalStep says when unwanted listeners go: last, unless they are in the

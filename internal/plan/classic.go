@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/elb"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/record"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/spec"
@@ -65,12 +67,13 @@ func (k classicKind) diffTraffic(d *differ) {
 		d.releaseAbsent(record.Listeners, present)
 	}
 	at := d.removalStep()
+	clashing := k.diffClashes(d, min(at, stepListeners))
 	for _, l := range d.baseline.Listeners {
-		if !d.wantsPort(l.Port) && d.removeListener(at, l, k.owns(d, l), (*elb.Session).RemoveClassicListener) {
+		if !clashing.Has(l.Port) && !d.wantsPort(l.Port) && d.removeListener(at, l, k.owns(d, l), (*elb.Session).RemoveClassicListener) {
 			d.release(record.Listeners, listenerClaim(l))
 		}
 	}
-	k.diffWantedListeners(d)
+	k.diffWantedListeners(d, clashing)
 
 	health := d.onBalancer(stepTargetGroups)
 	proposeHealth(health, d.baseline.Health, d.Spec.Health)
@@ -78,11 +81,12 @@ func (k classicKind) diffTraffic(d *differ) {
 	d.diffTargets(d.onBalancer, stepRegisterClassic, "", d.baseline.Targets)
 }
 
-func (k classicKind) diffWantedListeners(d *differ) {
+func (k classicKind) diffWantedListeners(d *differ, clashing sets.Set[int32]) {
 	var missing []elb.Listener
 	additions := d.onBalancer(stepListeners)
 	for _, want := range d.Spec.Listeners {
 		switch have := d.baseline.Listener(want.Port); {
+		case clashing.Has(want.Port):
 		case have == nil:
 			if additions.propose(setting(Add, Listener, "%s", want)) {
 				missing = append(missing, want)
@@ -104,7 +108,7 @@ func (k classicKind) replace(d *differ, have, want elb.Listener) {
 	edit := setting(Update, Listener, "%s, now %s", want, have).ours(k.owns(d, have))
 	edit.urgent = d.exposes(have) != ""
 	replaced := d.onBalancer(stepListeners).only(edit, func(ctx context.Context, aws AWS) error {
-		return aws.ELB.ReplaceClassicListener(ctx, want)
+		return aws.ELB.ReplaceClassicListeners(ctx, []elb.Listener{have}, []elb.Listener{want})
 	})
 	switch {
 	case replaced:

@@ -133,6 +133,8 @@ const (
 	stepRegisterClassic // a Classic listener is live at once, so its policies come first
 	stepRemove
 	stepRemoveTargetGroups
+	stepSubnets   // which can take AWS minutes, so nothing else waits for them
+	stepDualStack // which needs the UDP listeners gone, and every subnet to have an IPv6 range
 	stepSealRecord
 )
 

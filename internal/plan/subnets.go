@@ -154,7 +154,7 @@ func (d *differ) diffSubnets() error {
 		return nil
 	}
 	var add, remove []elb.Subnet
-	change := d.onBalancer(stepBalancer)
+	change := d.onBalancer(stepSubnets)
 	for _, subnet := range d.placement.add {
 		edit := setting(Add, Subnet, "%s", subnet.ID)
 		if len(d.placement.annotated) == 0 && !d.record.Has(record.Subnets, subnet.ID) {
@@ -177,7 +177,7 @@ func (d *differ) diffSubnets() error {
 	}
 	change.commit(func(ctx context.Context, aws AWS) error {
 		for _, stage := range stages {
-			if err := aws.ELB.SetSubnets(ctx, stage); err != nil {
+			if err := stage.apply(ctx, aws.ELB); err != nil {
 				return err
 			}
 		}
@@ -186,36 +186,44 @@ func (d *differ) diffSubnets() error {
 	return nil
 }
 
-// subnetStages adds new zones, then swaps subnets one zone at a time, and only then leaves zones.
-func (d *differ) subnetStages(add, remove []elb.Subnet) (stages [][]elb.Subnet, err error) {
-	current := d.baseline.Subnets
-	advance := func(next []elb.Subnet) {
-		if len(next) != len(current) {
-			stages, current = append(stages, next), next
+// A subnetStage removes subnets and then adds others.
+type subnetStage struct{ remove, add []elb.Subnet }
+
+func (s subnetStage) apply(ctx context.Context, session *elb.Session) error {
+	if len(s.remove) > 0 {
+		if err := session.RemoveSubnets(ctx, s.remove); err != nil {
+			return err
 		}
 	}
-	without := func(gone ...elb.Subnet) []elb.Subnet {
-		return slices.DeleteFunc(slices.Clone(current), func(s elb.Subnet) bool { return hasSubnet(gone, s.ID) })
+	if len(s.add) == 0 {
+		return nil
 	}
-	rival := func(subnet elb.Subnet) int {
-		return slices.IndexFunc(current, func(s elb.Subnet) bool { return d.zoneOf(s) == d.zoneOf(subnet) })
-	}
+	return session.AddSubnets(ctx, s.add)
+}
 
-	advance(slices.Concat(current, slices.DeleteFunc(slices.Clone(add), func(s elb.Subnet) bool { return rival(s) >= 0 })))
+// subnetStages adds new zones, then swaps subnets one zone at a time, and only then leaves zones.
+// A stage that AWS is not ready for stops the plan, and the next plan takes up from there.
+func (d *differ) subnetStages(add, remove []elb.Subnet) ([]subnetStage, error) {
+	have := d.baseline.Subnets
+	var enter subnetStage
+	var swaps []subnetStage
 	for _, subnet := range add {
-		switch old := current[rival(subnet)]; {
-		case old.ID == subnet.ID:
-		case !hasSubnet(remove, old.ID):
+		rival := slices.IndexFunc(have, func(s elb.Subnet) bool { return d.zoneOf(s) == d.zoneOf(subnet) })
+		if rival < 0 {
+			enter.add = append(enter.add, subnet)
+			continue
+		}
+		old := have[rival]
+		if !hasSubnet(remove, old.ID) {
 			return nil, fmt.Errorf("subnet %s cannot be attached: %s, which the controller did not attach, is in the same zone; "+
 				"detach that one, or list it instead", subnet.ID, old.ID)
-		case len(current) == 1:
-			return nil, fmt.Errorf("subnet %s cannot replace %s, the load balancer's only one; "+
-				"list a subnet of another zone as well until the swap is done", subnet.ID, old.ID)
-		default:
-			advance(without(old))
-			advance(append(slices.Clip(current), subnet))
 		}
+		swaps = append(swaps, subnetStage{remove: []elb.Subnet{old}, add: []elb.Subnet{subnet}})
+		remove = slices.DeleteFunc(remove, func(s elb.Subnet) bool { return s.ID == old.ID })
 	}
-	advance(without(remove...))
-	return stages, nil
+	if len(swaps) > 0 && len(have)+len(enter.add) == 1 {
+		return nil, fmt.Errorf("subnet %s cannot replace %s, the load balancer's only one; "+
+			"list a subnet of another zone as well until the swap is done", add[0].ID, have[0].ID)
+	}
+	return slices.Concat([]subnetStage{enter}, swaps, []subnetStage{{remove: remove}}), nil
 }

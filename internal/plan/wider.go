@@ -56,5 +56,5 @@ func (d *differ) opens(rule *firewall.Rule, l elb.Listener) bool {
 	admits := func(protocol sg.Protocol) bool {
 		return rule.CoversPorts(sg.Rule{Protocol: protocol, From: port, To: port})
 	}
-	return !d.leaving.Has(l.Port) && (l.Protocol != elb.UDP && admits(sg.TCP) || (l.Protocol == elb.UDP || l.Protocol == elb.TCPUDP) && admits(sg.UDP))
+	return !d.leaving.Has(l.Port) && (l.Protocol != elb.UDP && admits(sg.TCP) || l.CarriesUDP() && admits(sg.UDP))
 }

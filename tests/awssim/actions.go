@@ -77,7 +77,7 @@ var actions = map[API]map[string]action{
 		"DeleteLoadBalancer":             {(*Sim).deleteNetwork, "LoadBalancerArn"},
 		"DescribeLoadBalancers":          {(*Sim).describeNetworks, "LoadBalancerArns Names" + elbListing},
 		"SetSubnets":                     onNetwork((*Sim).setSubnets, "Subnets SubnetMappings IpAddressType "+sourceNATParam),
-		"SetSecurityGroups":              onNetwork((*Sim).setNetworkGroups, "SecurityGroups"),
+		"SetSecurityGroups":              onNetwork((*Sim).setNetworkGroups, "SecurityGroups "+privateLinkParam),
 		"SetIpAddressType":               onNetwork((*Sim).setAddressType, "IpAddressType"),
 		"DescribeLoadBalancerAttributes": onNetwork((*Sim).describeNetworkAttributes, ""),
 		"ModifyLoadBalancerAttributes":   onNetwork((*Sim).modifyNetworkAttributes, "Attributes"),

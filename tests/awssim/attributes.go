@@ -148,11 +148,13 @@ func (*Sim) describeClassicAttributes(r *request, b *Balancer) error {
 }
 
 func (s *Sim) modifyNetworkAttributes(r *request, b *Balancer) error {
-	next, err := withChanges(networkAttributes, b.Attributes, readPairs(r.list("Attributes")))
+	changes := readPairs(r.list("Attributes"))
+	next, err := withChanges(networkAttributes, b.Attributes, changes)
 	if err != nil {
 		return err
 	}
-	if next["access_logs.s3.enabled"] == yes && next["access_logs.s3.bucket"] == "" {
+	_, namesBucket := changes["access_logs.s3.bucket"]
+	if (namesBucket || next["access_logs.s3.enabled"] == yes) && next["access_logs.s3.bucket"] == "" {
 		return invalid("The value of 'access_logs.s3.bucket' cannot be empty")
 	}
 	b.Attributes = next

@@ -43,9 +43,15 @@ type Balancer struct {
 	ElasticIPs    map[string]string // allocation IDs by subnet
 	PrivateIPs    map[string]string // those asked for, by subnet
 	IPv6SourceNAT bool
+	// PrivateLinkUnchecked is set if PrivateLink traffic passes whatever the inbound rules say.
+	PrivateLinkUnchecked bool
 
 	created time.Time
 	nics    []*Interface
+	// leaving says, by zone, until when a subnet is still being removed.
+	leaving map[string]time.Time
+	// joining says, by subnet, until when one that was added to a Network balancer is still being set up.
+	joining map[string]time.Time
 }
 
 // Listener is a listener of either kind of balancer. A balancer's listeners are sorted by port.
@@ -94,7 +100,7 @@ func sortListeners(listeners []Listener) []Listener {
 
 func cloneBalancer(b *Balancer) Balancer {
 	c := *b
-	c.created, c.nics = time.Time{}, nil
+	c.created, c.nics, c.leaving, c.joining = time.Time{}, nil, nil, nil
 	c.Subnets, c.Groups, c.Instances = slices.Clone(b.Subnets), slices.Clone(b.Groups), slices.Clone(b.Instances)
 	c.Tags, c.Attributes = maps.Clone(b.Tags), maps.Clone(b.Attributes)
 	c.ElasticIPs, c.PrivateIPs, c.BackendPolicies = maps.Clone(b.ElasticIPs), maps.Clone(b.PrivateIPs), maps.Clone(b.BackendPolicies)
@@ -164,6 +170,7 @@ func checkName(name string) error {
 // readBalancer validates what the create requests of both kinds have in common.
 func (s *Sim) readBalancer(r *request, b *Balancer, subnets []string) (err error) {
 	b.Scheme, b.Groups, b.created = r.strOr("Scheme", internetFacing), r.strs("SecurityGroups"), time.Now()
+	b.leaving, b.joining = map[string]time.Time{}, map[string]time.Time{}
 	if err := checkName(b.Name); err != nil {
 		return err
 	}
@@ -186,6 +193,9 @@ func (s *Sim) readBalancer(r *request, b *Balancer, subnets []string) (err error
 	return s.checkBalancerGroups(r, b, b.Groups)
 }
 
+// leastFreeAddresses is what a subnet must have when a balancer enters it.
+const leastFreeAddresses = 8
+
 func (s *Sim) checkSubnets(b *Balancer, ids []string) error {
 	if len(ids) == 0 {
 		return invalid("At least one subnet must be specified")
@@ -200,14 +210,23 @@ func (s *Sim) checkSubnets(b *Balancer, ids []string) error {
 			return fail("InvalidSubnet", "The subnet %s is not in VPC %s", id, b.VPC)
 		case zones[n.Zone]:
 			return misconfigured("A load balancer cannot be attached to multiple subnets in the same Availability Zone")
+		case s.faults.Linger > 0 && time.Now().Before(b.leaving[n.Zone]):
+			return zoneTaken(b, n.Zone)
 		case s.zones.get(n.Zone).Type != availabilityZone:
 			return fail("InvalidSubnet", "The zone of subnet %s does not support this load balancer", id)
-		case netip.MustParsePrefix(n.CIDR).Bits() > 27:
+		case netip.MustParsePrefix(n.CIDR).Bits() > 27, b.interfaceIn(n.Zone) == nil && s.freeAddresses(n) < leastFreeAddresses:
 			return fail("InvalidSubnet", "Not enough IP space available in %s.", id)
 		}
 		zones[n.Zone] = true
 	}
 	return nil
+}
+
+func zoneTaken(b *Balancer, zone string) error {
+	if b.Kind == Classic {
+		return misconfigured("ELB cannot be attached to multiple subnets in the same AZ.")
+	}
+	return misconfigured("The Availability Zone '%s' is already associated with the load balancer.", zone)
 }
 
 func (s *Sim) checkBalancerGroups(r *request, b *Balancer, ids []string) error {
@@ -230,6 +249,7 @@ func (s *Sim) syncInterfaces(b *Balancer) {
 		gone := !slices.Contains(b.Subnets, nic.Subnet)
 		if gone {
 			s.interfaces.remove(nic.ID)
+			b.leaving[s.subnets.get(nic.Subnet).Zone] = time.Now().Add(s.faults.Linger)
 		}
 		return gone
 	})
@@ -278,11 +298,17 @@ func (s *Sim) describeLimits(r *request) error {
 	return err
 }
 
+// errFilteredPaging is reported of ELBv2's load balancers. No source covers the other listings, which get the stricter reading.
+var errFilteredPaging = invalid("Pagination is not supported when specifying load balancers")
+
 // selected returns the named resources, or if none is named the requested page of all.
 func selected[V any](s *Sim, r *request, t *table[V], names []string, find func(string) (*V, error)) ([]*V, error) {
 	if len(names) == 0 {
 		keys, err := s.page(r, t.keys, elbPages)
 		return mapped(keys, t.get), err
+	}
+	if r.has("PageSize") {
+		return nil, errFilteredPaging
 	}
 	if len(names) > 20 {
 		return nil, invalid("At most 20 resources can be named")

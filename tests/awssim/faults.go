@@ -17,6 +17,7 @@ type Faults struct {
 	// LagRefusesWrites makes writes too deny that a hidden group exists, except a repeat of its creation.
 	LagRefusesWrites bool
 	// Linger keeps the interfaces of a deleted balancer, and so its groups in use, for this long.
+	// A subnet that is removed from a balancer keeps its zone taken for as long, and one that is added to an NLB takes as long to set up.
 	Linger time.Duration
 	// Latency delays each call.
 	Latency time.Duration

@@ -154,6 +154,9 @@ func (s *Sim) modifyListener(r *request, b *Balancer, old *Listener) error {
 	if err != nil {
 		return err
 	}
+	if l.Protocol == tls && old.Protocol != tls && !r.has("SslPolicy") {
+		return invalid("A security policy must be specified when a listener changes to TLS")
+	}
 	if l.Port != old.Port && b.listenerOn(l.Port) != nil {
 		return errDuplicateListener
 	}

@@ -9,7 +9,10 @@ import (
 	"time"
 )
 
-const sourceNATParam = "EnablePrefixForIpv6SourceNat"
+const (
+	sourceNATParam   = "EnablePrefixForIpv6SourceNat"
+	privateLinkParam = "EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic"
+)
 
 // nameInARN returns the balancer's name from the ARN of a Network balancer or of one of its listeners.
 func nameInARN(arn string) string {
@@ -126,7 +129,7 @@ func (s *Sim) createNetwork(r *request) error {
 		if !same || !s.acceptRepeat(old.Tags, b.Tags) {
 			return fail("DuplicateLoadBalancerName", "A load balancer with the same name '%s' exists, but with different settings", b.Name)
 		}
-		s.writeNetworks(r.out, "active", old)
+		s.writeNetworks(r.out, s.state, old)
 		return nil
 	}
 	if len(s.networks.keys) >= s.Quotas.NetworkBalancers {
@@ -139,7 +142,7 @@ func (s *Sim) createNetwork(r *request) error {
 	}
 	s.networks.put(b.Name, b)
 	s.syncInterfaces(b)
-	s.writeNetworks(r.out, "provisioning", b)
+	s.writeNetworks(r.out, func(*Balancer) string { return provisioning }, b)
 	return nil
 }
 
@@ -190,6 +193,11 @@ func (s *Sim) setSubnets(r *request, b *Balancer) error {
 	if err := s.checkAddressing(&next); err != nil {
 		return err
 	}
+	for _, id := range next.Subnets {
+		if !slices.Contains(b.Subnets, id) {
+			b.joining[id] = time.Now().Add(s.faults.Linger)
+		}
+	}
 	*b = next
 	s.syncInterfaces(b)
 	s.writeZones(r.out, b)
@@ -197,11 +205,22 @@ func (s *Sim) setSubnets(r *request, b *Balancer) error {
 	return nil
 }
 
+// subnetsInService leaves out those that are still being set up.
+func (s *Sim) subnetsInService(b *Balancer) []string {
+	return slices.DeleteFunc(slices.Clone(b.Subnets), func(id string) bool { return s.faults.Linger > 0 && time.Now().Before(b.joining[id]) })
+}
+
+// HasZoneInService reports whether a balancer has a subnet that is fully set up.
+func (s *Sim) HasZoneInService(name string) bool {
+	defer s.lock()()
+	return len(s.subnetsInService(s.balancer(name))) > 0
+}
+
 // checkSubnetChange refuses a swap within a zone and new addresses on a subnet that stays, which keeps its old ones.
 func (s *Sim) checkSubnetChange(b, next *Balancer, id string) error {
 	if !slices.Contains(b.Subnets, id) {
-		if b.interfaceIn(s.subnets.get(id).Zone) != nil {
-			return misconfigured("The subnet in the zone of %s must be removed before another is added", id)
+		if zone := s.subnets.get(id).Zone; b.interfaceIn(zone) != nil {
+			return zoneTaken(b, zone)
 		}
 		return nil
 	}
@@ -221,7 +240,11 @@ func (s *Sim) setNetworkGroups(r *request, b *Balancer) error {
 	if len(b.Groups) == 0 {
 		return misconfigured("You cannot set security groups on a Network Load Balancer which was created without security groups")
 	}
-	return s.replaceGroups(r, b, "SecurityGroupIds")
+	if err := s.replaceGroups(r, b, "SecurityGroupIds"); err != nil {
+		return err
+	}
+	b.PrivateLinkUnchecked = r.str(privateLinkParam) == "off" || !r.has(privateLinkParam) && b.PrivateLinkUnchecked && !s.Unverified.SetGroupsResetsPrivateLink
+	return nil
 }
 
 func (s *Sim) setAddressType(r *request, b *Balancer) error {
@@ -245,11 +268,20 @@ func (s *Sim) describeNetworks(r *request) error {
 		names, find = arns, s.network
 	}
 	found, err := selected(s, r, &s.networks, names, find)
-	s.writeNetworks(r.out, "active", found...)
+	s.writeNetworks(r.out, s.state, found...)
 	return err
 }
 
-func (s *Sim) writeNetworks(d *document, state string, balancers ...*Balancer) {
+const provisioning = "provisioning"
+
+func (s *Sim) state(b *Balancer) string {
+	if len(s.subnetsInService(b)) < len(b.Subnets) {
+		return provisioning
+	}
+	return "active"
+}
+
+func (s *Sim) writeNetworks(d *document, state func(*Balancer) string, balancers ...*Balancer) {
 	each(d, "LoadBalancers", balancers, func(b *Balancer) {
 		d.text("LoadBalancerArn", b.ARN)
 		d.text("LoadBalancerName", b.Name)
@@ -260,9 +292,12 @@ func (s *Sim) writeNetworks(d *document, state string, balancers ...*Balancer) {
 		d.text("IpAddressType", b.IPAddressType)
 		d.text(sourceNATParam, map[bool]string{false: "off", true: "on"}[b.IPv6SourceNAT])
 		d.text("CreatedTime", b.created.UTC().Format(time.RFC3339))
-		d.in("State", func() { d.text("Code", state) })
+		d.in("State", func() { d.text("Code", state(b)) })
 		if len(b.Groups) > 0 {
 			d.strs("SecurityGroups", b.Groups)
+		}
+		if b.PrivateLinkUnchecked {
+			d.text(privateLinkParam, "off")
 		}
 		s.writeZones(d, b)
 	})

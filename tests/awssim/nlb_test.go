@@ -135,7 +135,10 @@ func TestTargetGroupSettings(t *testing.T) {
 	arn := w.addTargetGroup("dns", "UDP")
 	w.is(invalid, code(w.v2.ModifyTargetGroup(w.ctx, &elbv2.ModifyTargetGroupInput{TargetGroupArn: arn, HealthCheckPath: new("/")})))
 	w.is(invalid, code(w.v2.ModifyTargetGroup(w.ctx, &elbv2.ModifyTargetGroupInput{TargetGroupArn: arn, HealthCheckIntervalSeconds: aws.Int32(9)})))
-	g := got(w.v2.ModifyTargetGroup(w.ctx, &elbv2.ModifyTargetGroupInput{TargetGroupArn: arn, HealthCheckProtocol: "HTTP"})).TargetGroups[0]
+	toHTTP := &elbv2.ModifyTargetGroupInput{TargetGroupArn: arn, HealthCheckProtocol: "HTTP", HealthCheckPath: new("/")}
+	w.is(invalid, code(w.v2.ModifyTargetGroup(w.ctx, toHTTP)))
+	toHTTP.Matcher = &v2types.Matcher{HttpCode: new("200-399")}
+	g := got(w.v2.ModifyTargetGroup(w.ctx, toHTTP)).TargetGroups[0]
 	w.is([]string{"/", "200-399", "traffic-port"}, []string{*g.HealthCheckPath, *g.Matcher.HttpCode, *g.HealthCheckPort})
 
 	w.is(misconfigured, w.setTargetGroupAttribute(arn, "preserve_client_ip.enabled", "false"))

@@ -68,6 +68,8 @@ type Unverified struct {
 	RepeatCreateAddsTags bool
 	// DefaultCertificateRemovalIgnored lets RemoveListenerCertificates name the default certificate, which stays.
 	DefaultCertificateRemovalIgnored bool
+	// SetGroupsResetsPrivateLink makes a SetSecurityGroups that does not mention PrivateLink enforce the inbound rules on it.
+	SetGroupsResetsPrivateLink bool
 	// SharedELBAccountBucket makes both ELB APIs draw on one account-level bucket.
 	SharedELBAccountBucket bool
 	// MissingResourceDenied makes a tag condition of the kops policy fail for a resource that does not exist.

@@ -231,6 +231,10 @@ func (s *Sim) describeELBTags(r *request) error {
 	if err != nil {
 		return err
 	}
+	// No source says that AWS refuses this, and no client in wide use sends it: the stricter reading.
+	if r.API == ELBv2 && len(sortedSet(mapped(ids, kindOfARN))) > 1 {
+		return invalid("The resources must all be of one kind")
+	}
 	found := map[string]Tags{}
 	for _, id := range ids {
 		if tags, err := s.tagsOf(r.API, id); err == nil {
@@ -248,6 +252,12 @@ func (s *Sim) describeELBTags(r *request) error {
 		r.out.pairs("Tags", found[id])
 	})
 	return nil
+}
+
+// kindOfARN returns "loadbalancer", "listener" or "targetgroup".
+func kindOfARN(arn string) string {
+	kind, _, _ := strings.Cut(strings.TrimPrefix(arn, arnPrefix), "/")
+	return kind
 }
 
 // Tag sets tags, reserved ones too, on an EC2 resource, a balancer (by name or ARN), a listener or a target group.

@@ -153,6 +153,9 @@ func (*Sim) modifyTargetGroup(r *request, g *TargetGroup) error {
 	if err != nil {
 		return err
 	}
+	if g.HealthCheck.Protocol == "TCP" && c.Protocol != "TCP" && (!r.has("HealthCheckPath") || !r.has("Matcher")) {
+		return invalid("Path and return code are required for layer 7 health checks.")
+	}
 	g.HealthCheck = c
 	writeTargetGroups(r.out, g)
 	return nil
@@ -182,6 +185,9 @@ func (s *Sim) describeTargetGroups(r *request) error {
 	}
 	candidates := &s.targetGroups
 	if r.has("LoadBalancerArn") {
+		if r.has("PageSize") {
+			return errFilteredPaging
+		}
 		b, err := s.network(r.str("LoadBalancerArn"))
 		if err != nil {
 			return err

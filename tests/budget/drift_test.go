@@ -61,7 +61,7 @@ func TestDriftChecksYieldToANewNodeAndThenReachEveryBalancer(t *testing.T) {
 		meanwhile := during.audits().until(during.began.Add(registering))
 		assert.LessOrEqual(f.T, len(meanwhile.calls), 1, "only a check that had begun may go on")
 
-		after := f.idle(3 * time.Minute)
+		after := f.idle(4 * time.Minute) // an NLB takes nine calls to check
 		require.NotEmpty(f.T, after.audits().calls, "the checks did not resume")
 		assert.Len(f.T, audited(before, during, after), services)
 		assert.Empty(f.T, after.writes().counts())

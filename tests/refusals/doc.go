@@ -1,0 +1,2 @@
+// Package refusals covers the edits that AWS takes only in a certain form or order.
+package refusals
