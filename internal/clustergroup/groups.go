@@ -20,8 +20,8 @@ const (
 	eksTag = "aws:eks:cluster-name"
 
 	pageSize = 1000
-	// groupsPerCall leaves room for the VPC among the 200 filter values that a call may have.
-	groupsPerCall = 199
+	// groupsPerCall is how many filter values a call may have.
+	groupsPerCall = 200
 )
 
 // resolve turns the setting into a goal. A setting that names no usable group is a warning.
@@ -58,20 +58,22 @@ func (c *Controller) resolve(ctx context.Context) (goal, error) {
 }
 
 func (c *Controller) groupsMatching(ctx context.Context, setting string) ([]ec2types.SecurityGroup, error) {
+	inVPC := awsclient.Filter("vpc-id", c.deps.Cluster.VPC)
 	switch {
 	case setting == config.ClusterGroupAuto:
-		return c.groupsWhere(ctx, awsclient.Filter("tag:"+eksTag, c.deps.Cluster.ID))
+		return c.groupsWhere(ctx, inVPC, awsclient.Filter("tag:"+eksTag, c.deps.Cluster.ID))
 	case strings.HasPrefix(setting, "sg-"):
 		// A group's name cannot start so, but its Name tag can.
-		if found, err := c.groupsWhere(ctx, awsclient.Filter("group-id", setting)); err != nil || len(found) > 0 {
+		found, err := c.groupsWhere(ctx, awsclient.Filter("group-id", setting))
+		if err != nil || len(found) > 0 && aws.ToString(found[0].VpcId) == c.deps.Cluster.VPC {
 			return found, err
 		}
 	}
-	byName, err := c.groupsWhere(ctx, awsclient.Filter("group-name", setting))
+	byName, err := c.groupsWhere(ctx, inVPC, awsclient.Filter("group-name", setting))
 	if err != nil {
 		return nil, err
 	}
-	byTag, err := c.groupsWhere(ctx, awsclient.Filter("tag:Name", setting))
+	byTag, err := c.groupsWhere(ctx, inVPC, awsclient.Filter("tag:Name", setting))
 	id := func(group ec2types.SecurityGroup) string { return aws.ToString(group.GroupId) }
 	found := slices.Concat(byName, byTag)
 	slices.SortFunc(found, func(a, b ec2types.SecurityGroup) int { return strings.Compare(id(a), id(b)) })
@@ -96,12 +98,9 @@ func (c *Controller) learnTags(ctx context.Context, tagged map[string]bool, grou
 	return nil
 }
 
-func (c *Controller) groupsWhere(ctx context.Context, filter ec2types.Filter) ([]ec2types.SecurityGroup, error) {
+func (c *Controller) groupsWhere(ctx context.Context, filters ...ec2types.Filter) ([]ec2types.SecurityGroup, error) {
 	var found []ec2types.SecurityGroup
-	pages := ec2.NewDescribeSecurityGroupsPaginator(c.deps.EC2, &ec2.DescribeSecurityGroupsInput{
-		Filters:    []ec2types.Filter{filter, awsclient.Filter("vpc-id", c.deps.Cluster.VPC)},
-		MaxResults: aws.Int32(pageSize),
-	})
+	pages := ec2.NewDescribeSecurityGroupsPaginator(c.deps.EC2, &ec2.DescribeSecurityGroupsInput{Filters: filters})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {

@@ -132,7 +132,7 @@ func (f *Firewall) listRules(ctx context.Context) (map[string]*Rule, error) {
 	}
 	rules := map[string]*Rule{}
 	for ids := range slices.Chunk(f.groupsToRead(), maxFilterValues) {
-		found, err := f.describeRules(ctx, awsclient.Filter("group-id", ids...))
+		found, err := f.describeRules(ctx, inGroups(ids))
 		if err != nil {
 			return nil, err
 		}
@@ -163,7 +163,8 @@ func (f *Firewall) findOurRules(ctx context.Context) error {
 	if f.searched { // only the one running read touches it
 		return nil
 	}
-	rules, err := f.describeRules(ctx, awsclient.Filter("tag:"+cluster.OwnerTag, f.cluster.ID))
+	ours := awsclient.Filter("tag:"+cluster.OwnerTag, f.cluster.ID)
+	rules, err := f.describeRules(ctx, &ec2.DescribeSecurityGroupRulesInput{Filters: []ec2types.Filter{ours}})
 	if err != nil {
 		return err
 	}
@@ -182,7 +183,7 @@ func (f *Firewall) findOurRules(ctx context.Context) error {
 func (f *Firewall) RulesOf(ctx context.Context, groupIDs ...string) ([]*Rule, error) {
 	var rules []*Rule
 	for ids := range slices.Chunk(groupIDs, maxFilterValues) {
-		found, err := f.describeRules(ctx, awsclient.Filter("group-id", ids...))
+		found, err := f.describeRules(ctx, inGroups(ids))
 		if err != nil {
 			return nil, err
 		}
@@ -192,12 +193,13 @@ func (f *Firewall) RulesOf(ctx context.Context, groupIDs ...string) ([]*Rule, er
 	return rules, nil
 }
 
-func (f *Firewall) describeRules(ctx context.Context, filter ec2types.Filter) ([]*Rule, error) {
+func inGroups(ids []string) *ec2.DescribeSecurityGroupRulesInput {
+	return &ec2.DescribeSecurityGroupRulesInput{Filters: []ec2types.Filter{awsclient.Filter("group-id", ids...)}, MaxResults: aws.Int32(pageSize)}
+}
+
+func (f *Firewall) describeRules(ctx context.Context, input *ec2.DescribeSecurityGroupRulesInput) ([]*Rule, error) {
 	var rules []*Rule
-	pages := ec2.NewDescribeSecurityGroupRulesPaginator(f.ec2, &ec2.DescribeSecurityGroupRulesInput{
-		Filters:    []ec2types.Filter{filter},
-		MaxResults: aws.Int32(pageSize),
-	})
+	pages := ec2.NewDescribeSecurityGroupRulesPaginator(f.ec2, input)
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {

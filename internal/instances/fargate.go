@@ -30,7 +30,9 @@ type Pods struct {
 // NewPods returns a Pods that makes no call until a Fargate Node is asked for.
 func NewPods(client ec2.DescribeNetworkInterfacesAPIClient, vpc string) *Pods {
 	p := &Pods{client: client, vpc: vpc}
-	p.listings = newSource(func(ctx context.Context) (map[netip.Addr]Pod, error) { return p.list(ctx) })
+	p.listings = newSource(func(ctx context.Context) (map[netip.Addr]Pod, error) {
+		return p.list(ctx, &ec2.DescribeNetworkInterfacesInput{Filters: []ec2types.Filter{p.inVPC()}, MaxResults: aws.Int32(pageSize)})
+	})
 	return p
 }
 
@@ -58,11 +60,11 @@ func (p *Pods) FindNew(ctx context.Context, address netip.Addr, maxAge time.Dura
 
 // Fetch reads one pod now, sharing nothing.
 func (p *Pods) Fetch(ctx context.Context, address netip.Addr) (Pod, error) {
-	filter := "private-ip-address"
+	filter := "addresses.private-ip-address"
 	if address.Is6() {
 		filter = "ipv6-addresses.ipv6-address"
 	}
-	pods, err := p.list(ctx, awsclient.Filter(filter, address.String()))
+	pods, err := p.list(ctx, &ec2.DescribeNetworkInterfacesInput{Filters: []ec2types.Filter{p.inVPC(), awsclient.Filter(filter, address.String())}})
 	if err != nil {
 		return Pod{}, err
 	}
@@ -77,12 +79,11 @@ func podAt(pods map[netip.Addr]Pod, address netip.Addr) (Pod, error) {
 	return pod, nil
 }
 
-func (p *Pods) list(ctx context.Context, filters ...ec2types.Filter) (map[netip.Addr]Pod, error) {
+func (p *Pods) inVPC() ec2types.Filter { return awsclient.Filter("vpc-id", p.vpc) }
+
+func (p *Pods) list(ctx context.Context, input *ec2.DescribeNetworkInterfacesInput) (map[netip.Addr]Pod, error) {
 	pods := map[netip.Addr]Pod{}
-	pages := ec2.NewDescribeNetworkInterfacesPaginator(p.client, &ec2.DescribeNetworkInterfacesInput{
-		Filters:    append(filters, awsclient.Filter("vpc-id", p.vpc)),
-		MaxResults: aws.Int32(pageSize),
-	})
+	pages := ec2.NewDescribeNetworkInterfacesPaginator(p.client, input)
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {

@@ -83,7 +83,7 @@ type reader struct {
 // addTagged adds the cluster-tagged instances. Asking by key finds both forms of the tag in one call.
 func (r reader) addTagged(ctx context.Context, to listing) error {
 	keys := awsclient.Filter("tag-key", cluster.TagPrefix+r.cluster.ID, cluster.LegacyTagKey)
-	return r.each(ctx, keys, func(instance *Instance) {
+	return r.each(ctx, inPages(keys), func(instance *Instance) {
 		if instance.ClusterTagged {
 			to.add(instance)
 		}
@@ -91,7 +91,12 @@ func (r reader) addTagged(ctx context.Context, to listing) error {
 }
 
 func (r reader) addVPC(ctx context.Context, to listing) error {
-	return r.each(ctx, awsclient.Filter("vpc-id", r.cluster.VPC), to.add)
+	return r.each(ctx, inPages(awsclient.Filter("vpc-id", r.cluster.VPC)), to.add)
+}
+
+// inPages is for a filter that may match many instances.
+func inPages(filter ec2types.Filter) *ec2.DescribeInstancesInput {
+	return &ec2.DescribeInstancesInput{Filters: []ec2types.Filter{filter}, MaxResults: aws.Int32(pageSize)}
 }
 
 // addMissing looks up the references that the listing lacks.
@@ -117,7 +122,7 @@ func (r reader) addMissing(ctx context.Context, to listing, refs []Reference) er
 func (r reader) addWhere(ctx context.Context, to listing, filter string, values []string) error {
 	for batch := range slices.Chunk(values, maxFilterValues) {
 		for len(batch) > 0 {
-			err := r.each(ctx, awsclient.Filter(filter, batch...), to.add)
+			err := r.each(ctx, &ec2.DescribeInstancesInput{Filters: []ec2types.Filter{awsclient.Filter(filter, batch...)}}, to.add)
 			if err == nil {
 				break
 			}
@@ -132,11 +137,8 @@ func (r reader) addWhere(ctx context.Context, to listing, filter string, values 
 	return nil
 }
 
-func (r reader) each(ctx context.Context, filter ec2types.Filter, visit func(*Instance)) error {
-	pages := ec2.NewDescribeInstancesPaginator(r.client, &ec2.DescribeInstancesInput{
-		Filters:    []ec2types.Filter{filter},
-		MaxResults: aws.Int32(pageSize),
-	})
+func (r reader) each(ctx context.Context, input *ec2.DescribeInstancesInput, visit func(*Instance)) error {
+	pages := ec2.NewDescribeInstancesPaginator(r.client, input)
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {

@@ -22,7 +22,6 @@ import (
 )
 
 const (
-	tablesPerPage = 100
 	// readLag is how long our writes overrule reads. It is short because it also delays
 	// the repair of a route that is deleted at once, and a repeated write is harmless.
 	readLag  = 30 * time.Second
@@ -87,7 +86,7 @@ func (t *tables) each(visit func(table string) error) error {
 func (t *tables) list(ctx context.Context) (map[slot]target, error) {
 	input := &ec2.DescribeRouteTablesInput{RouteTableIds: []string{t.configured}}
 	if t.configured == "" {
-		input = &ec2.DescribeRouteTablesInput{MaxResults: aws.Int32(tablesPerPage), Filters: []ec2types.Filter{
+		input = &ec2.DescribeRouteTablesInput{Filters: []ec2types.Filter{
 			awsclient.Filter("vpc-id", t.cluster.VPC),
 			awsclient.Filter("tag-key", cluster.TagPrefix+t.cluster.ID, cluster.LegacyTagKey),
 		}}
