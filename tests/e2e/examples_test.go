@@ -40,5 +40,6 @@ func TestTheKopsExampleAddsThePermissionsThatKopsLacks(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, yaml.Unmarshal(text, into))
 	}
-	assert.JSONEq(t, string(policy.Statement), example.Spec.AdditionalPolicies["control-plane"], "run 'make generate'")
+	assert.Len(t, example.Spec.AdditionalPolicies, 1, "kops takes master and control-plane for one key, and keeps either")
+	assert.JSONEq(t, string(policy.Statement), example.Spec.AdditionalPolicies["master"], "run 'make generate'")
 }

@@ -1,2 +1,2 @@
-// Package iam holds the policies in deploy/iam to the AWS calls that the product makes.
+// Package iam holds the IAM policies to what the product does, and to what it must not be able to do.
 package iam

@@ -1,8 +1,6 @@
 package iam
 
 import (
-	"bytes"
-	"encoding/json"
 	"os"
 	"slices"
 	"strings"
@@ -12,72 +10,42 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/iampolicy"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
 )
 
-// madeByAWS are the calls that ELB makes, with the caller's rights, when it creates a load balancer.
-var madeByAWS = []string{"ec2:GetSecurityGroupsForVpc", "iam:CreateServiceLinkedRole", "ec2:DescribeAccountAttributes", "ec2:DescribeInternetGateways"}
-
-// A feature is the statements whose Sid starts with its name, and the code that they are for.
-type feature struct {
-	name     string
-	packages []string
-	// needs is the feature that it builds on, if any.
-	needs string
+// madeByELB are the calls that only ELB makes, with the caller's rights.
+var madeByELB = []string{
+	"ec2:DescribeAccountAttributes", "ec2:DescribeAddresses", "ec2:DescribeInternetGateways", "ec2:DescribeVpcs",
+	"ec2:GetSecurityGroupsForVpc", "iam:CreateServiceLinkedRole",
 }
 
-var features = []feature{
-	{name: "Nodes", packages: []string{"internal/nodes", "internal/instances", "internal/cluster"}},
-	{name: "LoadBalancers", packages: []string{"internal/elb", "internal/firewall", "internal/subnets"}, needs: "Nodes"},
-	{name: "Routes", packages: []string{"internal/routes"}, needs: "Nodes"},
-	{name: "Tagging", packages: []string{"internal/tagging"}, needs: "Nodes"},
-	{name: "ClusterSecurityGroup", packages: []string{"internal/clustergroup"}},
-	{name: "Commands", packages: []string{"internal/cli"}, needs: "LoadBalancers"},
+// packages are those whose calls a feature must allow, beside the ones that find the cluster and its instances.
+var packages = map[*iampolicy.Feature][]string{
+	iampolicy.Nodes:                {"internal/nodes"},
+	iampolicy.LoadBalancers:        {"internal/elb", "internal/firewall", "internal/subnets"},
+	iampolicy.Routes:               {"internal/routes"},
+	iampolicy.Tagging:              {"internal/tagging"},
+	iampolicy.ClusterSecurityGroup: {"internal/clustergroup"},
+	iampolicy.Commands:             {"internal/cli"},
 }
 
-type policy struct {
-	Version   string
-	Statement []statement
+func callsOf(feature *iampolicy.Feature, calls []call) []call {
+	dirs := append([]string{"internal/cluster", "internal/instances"}, packages[feature]...)
+	return slices.DeleteFunc(slices.Clone(calls), func(c call) bool {
+		return !slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(c.file, dir+"/") })
+	})
 }
 
-type statement struct {
-	Sid, Effect string
-	Action      []string
-	Resource    stringList
-	Condition   map[string]map[string]stringList
-}
-
-// A stringList is, as IAM allows, a string or a list of them.
-type stringList []string
-
-func (l *stringList) UnmarshalJSON(text []byte) error {
-	if text[0] == '"' {
-		text = slices.Concat([]byte("["), text, []byte("]"))
-	}
-	return json.Unmarshal(text, (*[]string)(l))
-}
-
-func readPolicy(t *testing.T, name string) policy {
-	t.Helper()
-	text, err := os.ReadFile("../../deploy/iam/" + name)
-	require.NoError(t, err)
-	const managedPolicyQuota = 6144
-	require.LessOrEqual(t, len(bytes.Join(bytes.Fields(text), nil)), managedPolicyQuota, "IAM refuses a policy this long")
-
-	var p policy
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	require.NoError(t, decoder.Decode(&p))
-	return p
-}
-
-func (p policy) actions(feature string) sets.Set[string] {
-	actions := sets.New[string]()
-	for _, s := range p.Statement {
-		if strings.HasPrefix(s.Sid, feature) {
-			actions.Insert(s.Action...)
+func actions(role awssim.Role) sets.Set[string] {
+	all := sets.New[string]()
+	for _, policy := range role {
+		for _, s := range policy.Statement {
+			all.Insert(s.Action...)
 		}
 	}
-	return actions.Delete(madeByAWS...)
+	return all
 }
 
 // productCalls leaves out the dry runs of the check command, which ask about a permission and do not need it.
@@ -97,47 +65,33 @@ func compare(calls []call, allowed sets.Set[string]) (lacking, unused []string) 
 	return sets.List(called.Difference(allowed)), sets.List(allowed.Difference(called))
 }
 
-func (f feature) covers(c call) bool {
-	return slices.ContainsFunc(f.packages, func(dir string) bool { return strings.HasPrefix(c.file, dir+"/") })
+func TestTheFeaturesAllowExactlyTheCallsThatTheCodeMakes(t *testing.T) {
+	lacking, unused := compare(productCalls(t), actions(bound(t, iampolicy.Features...)))
+	assert.Empty(t, lacking, "add these to internal/iampolicy/features.go")
+	assert.ElementsMatch(t, madeByELB, unused, "only ELB's own calls may be allowed and never made")
 }
 
-func TestThePolicyAllowsExactlyTheCallsThatTheCodeMakes(t *testing.T) {
-	lacking, unused := compare(productCalls(t), readPolicy(t, "policy.json").actions(""))
-	assert.Empty(t, lacking, "add these to deploy/iam/policy.json")
-	assert.Empty(t, unused, "remove these from deploy/iam/policy.json")
-}
-
-func TestEachFeatureWorksWithoutTheStatementsOfTheOthers(t *testing.T) {
-	p, calls := readPolicy(t, "policy.json"), productCalls(t)
-	for _, f := range features {
-		allowed := p.actions(f.name)
-		if f.needs != "" {
-			allowed = allowed.Union(p.actions(f.needs))
-		}
-		lacking, _ := compare(slices.DeleteFunc(slices.Clone(calls), func(c call) bool { return !f.covers(c) }), allowed)
-		assert.Empty(t, lacking, "add these to a statement of %s", f.name)
+func TestEachFeatureAllowsTheCallsOfItsCode(t *testing.T) {
+	calls := productCalls(t)
+	strays := sets.New(calls...)
+	for _, feature := range iampolicy.Features {
+		own := callsOf(feature, calls)
+		lacking, _ := compare(own, actions(bound(t, feature)))
+		assert.Empty(t, lacking, "add these to the feature %s", feature.Name)
+		strays.Delete(own...)
 	}
-	for _, c := range calls {
-		assert.True(t, slices.ContainsFunc(features, func(f feature) bool { return f.covers(c) }), "%s calls AWS and belongs to no feature", c.file)
-	}
+	assert.Empty(t, strays, "these calls belong to no feature")
 }
 
-// kopsStock is what kops allows a cloud controller, of the actions that matter here.
-const kopsStock = `ec2:DescribeInstances ec2:DescribeAvailabilityZones ec2:DescribeSubnets ec2:DescribeRouteTables ec2:DescribeSecurityGroups
-	ec2:DescribeInstanceTopology ec2:CreateSecurityGroup ec2:DeleteSecurityGroup ec2:AuthorizeSecurityGroupIngress ec2:RevokeSecurityGroupIngress
-	ec2:CreateTags ec2:DeleteTags ec2:CreateRoute ec2:DeleteRoute ec2:ModifyInstanceAttribute
-	elb:CreateLoadBalancer elb:DeleteLoadBalancer elb:DescribeLoadBalancers elb:DescribeLoadBalancerAttributes elb:ModifyLoadBalancerAttributes elb:AddTags
-	elb:CreateLoadBalancerListeners elb:DeleteLoadBalancerListeners elb:ConfigureHealthCheck elb:RegisterInstancesWithLoadBalancer
-	elb:DeregisterInstancesFromLoadBalancer elb:AttachLoadBalancerToSubnets elb:DetachLoadBalancerFromSubnets elb:ApplySecurityGroupsToLoadBalancer
-	elb:CreateLoadBalancerPolicy elb:SetLoadBalancerPoliciesOfListener elb:SetLoadBalancerPoliciesForBackendServer
-	elb:CreateListener elb:ModifyListener elb:DeleteListener elb:DescribeListeners elb:CreateTargetGroup elb:ModifyTargetGroup elb:DeleteTargetGroup
-	elb:DescribeTargetGroups elb:DescribeTargetHealth elb:RegisterTargets elb:DeregisterTargets elb:DescribeTargetGroupAttributes elb:ModifyTargetGroupAttributes`
-
-func TestTheKopsAdditionsCompleteTheStockPolicy(t *testing.T) {
-	allowed := readPolicy(t, "kops-additions.json").actions("").Insert(strings.Fields(strings.ReplaceAll(kopsStock, "elb:", "elasticloadbalancing:"))...)
-	lacking, unused := compare(productCalls(t), allowed)
-	assert.Empty(t, lacking, "add these to deploy/iam/kops-additions.json")
-	assert.Empty(t, unused, "remove these from deploy/iam/kops-additions.json")
+func TestTheKopsAdditionsAreWhatSomeStockPolicyLacks(t *testing.T) {
+	inAll := actions(awssim.Role{kops133}).Intersection(actions(awssim.Role{kops136})).Intersection(actions(awssim.Role{incumbent}))
+	// kops allows these, but not on rules, interfaces, instances or untagged listeners.
+	elsewhere := []string{"ec2:AuthorizeSecurityGroupIngress", "ec2:CreateTags", "elasticloadbalancing:AddTags"}
+	for _, feature := range iampolicy.Features {
+		lacking := actions(bound(t, feature)).Difference(inAll)
+		added := actions(built(t, iampolicy.Options{Features: []*iampolicy.Feature{feature}, Kops: true}))
+		assert.Equal(t, sets.List(lacking), sets.List(added.Delete(elsewhere...)), feature.Name)
+	}
 }
 
 func program(body string) fstest.MapFS {

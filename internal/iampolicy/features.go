@@ -1,0 +1,129 @@
+package iampolicy
+
+// A Feature is a job of the program, and what IAM must allow for it.
+type Feature struct {
+	Name string
+	// Purpose completes "It is needed for".
+	Purpose string
+	grants  []grant
+}
+
+// A grant allows actions within a scope.
+type grant struct {
+	scope *scope
+	// stock actions are left out of the additions to kops's policy: kops 1.33, kops 1.36 and the documented
+	// policy of kubernetes/cloud-provider-aws all have them. Where kops confines one, it stays confined.
+	stock []string
+	added []string
+}
+
+// Features lists every feature.
+var Features = []*Feature{Nodes, LoadBalancers, Routes, Tagging, ClusterSecurityGroup, Commands}
+
+// Defaults returns the features of a policy for which none were chosen, and so of the files in deploy/iam.
+func Defaults(kops bool) []*Feature {
+	if kops { // it cannot pass the flags that tagging needs
+		return []*Feature{Nodes, LoadBalancers, Routes, ClusterSecurityGroup, Commands}
+	}
+	return []*Feature{Nodes, LoadBalancers, Routes, Tagging, ClusterSecurityGroup, Commands}
+}
+
+// The features. Each is complete without the others.
+var (
+	Nodes = &Feature{Name: "nodes", Purpose: "initialising Nodes, and noticing that their instances are gone", grants: []grant{
+		readInstances,
+		{scope: anything, stock: ec2("DescribeAvailabilityZones"), added: ec2("DescribeInstanceTopology")},
+	}}
+
+	LoadBalancers = &Feature{Name: "load-balancers", Purpose: "Services of type LoadBalancer", grants: []grant{
+		readInstances, readNetwork, readBalancers, calledByELB,
+		{scope: elbServiceRole, stock: []string{"iam:CreateServiceLinkedRole"}},
+
+		{scope: newResources, stock: elb("CreateLoadBalancer", "CreateTargetGroup")},
+		{scope: newBalancerTags, stock: elb("AddTags")},
+		{scope: owned, stock: elb(
+			"AddTags", "DeleteLoadBalancer", "ModifyLoadBalancerAttributes",
+			"ApplySecurityGroupsToLoadBalancer", "AttachLoadBalancerToSubnets", "DetachLoadBalancerFromSubnets", "ConfigureHealthCheck",
+			"CreateLoadBalancerListeners", "DeleteLoadBalancerListeners",
+			"CreateLoadBalancerPolicy", "SetLoadBalancerPoliciesForBackendServer", "SetLoadBalancerPoliciesOfListener",
+			"CreateListener", "ModifyListener", "ModifyTargetGroup", "DeleteTargetGroup", "RegisterTargets", "DeregisterTargets",
+		)},
+		{scope: owned, added: elb(
+			"RemoveTags", "SetIpAddressType", "SetSecurityGroups", "SetSubnets", "ModifyTargetGroupAttributes",
+			"AddListenerCertificates", "RemoveListenerCertificates", "SetLoadBalancerListenerSSLCertificate",
+		)},
+		// Targets follow the Nodes before a takeover too.
+		{scope: ofServices, stock: elb(
+			"AddTags", "DeleteListener", "RegisterTargets", "DeregisterTargets",
+			"RegisterInstancesWithLoadBalancer", "DeregisterInstancesFromLoadBalancer",
+		)},
+		{scope: untaggedListeners, stock: elb("DeleteListener"), added: elb("AddTags")},
+
+		{scope: newResources, stock: ec2("CreateSecurityGroup")},
+		{scope: vpcs, stock: ec2("CreateSecurityGroup")},
+		{scope: newGroupTags, stock: ec2("CreateTags")},
+		{scope: groupClaims, stock: ec2("CreateTags")},
+		{scope: ownedGroups, stock: ec2("CreateTags", "DeleteSecurityGroup"), added: ec2("DeleteTags")},
+		{scope: clusterGroups, stock: ec2("AuthorizeSecurityGroupIngress", "RevokeSecurityGroupIngress")},
+		{scope: ruleClaims, added: ec2("AuthorizeSecurityGroupIngress", "CreateTags")},
+	}}
+
+	Routes = &Feature{Name: "routes", Purpose: "--configure-cloud-routes", grants: []grant{
+		readInstances,
+		{scope: anything, stock: ec2("DescribeRouteTables")},
+		{scope: routeTables, stock: ec2("CreateRoute", "DeleteRoute")}, // kops has them with kubenet, its only use of routes
+		{scope: instanceForwarding, stock: ec2("ModifyInstanceAttribute")},
+		{scope: interfaceForwarding, added: ec2("ModifyNetworkInterfaceAttribute")},
+		{scope: interfaceHosts, added: ec2("ModifyNetworkInterfaceAttribute")},
+	}}
+
+	Tagging = &Feature{Name: "tagging", Purpose: "the tagging controller", grants: []grant{
+		readInstances,
+		{scope: instanceTags, added: ec2("CreateTags", "DeleteTags")},
+	}}
+
+	ClusterSecurityGroup = &Feature{Name: "cluster-security-group", Purpose: "keeping a cluster security group on the workers", grants: []grant{
+		readInstances,
+		{scope: anything, stock: ec2("DescribeSecurityGroups")},
+		{scope: interfaceGroups, added: ec2("ModifyNetworkInterfaceAttribute")},
+		{scope: interfaceHosts, added: ec2("ModifyNetworkInterfaceAttribute")},
+		{scope: interfaceMarks, added: ec2("CreateTags", "DeleteTags")},
+	}}
+
+	Commands = &Feature{Name: "commands", Purpose: "plan, explain and check; it only reads", grants: []grant{
+		readInstances, readNetwork, readBalancers,
+		{scope: anything, added: ec2("GetManagedPrefixListEntries")},
+		{scope: anything, added: elb("DescribeAccountLimits")},
+	}}
+)
+
+var (
+	readInstances = grant{scope: anything, stock: ec2("DescribeInstances"), added: ec2("DescribeNetworkInterfaces")}
+	readNetwork   = grant{
+		scope: anything,
+		stock: ec2("DescribeAvailabilityZones", "DescribeRouteTables", "DescribeSecurityGroups", "DescribeSubnets"),
+		added: ec2("DescribeSecurityGroupRules"),
+	}
+	readBalancers = grant{
+		scope: anything,
+		stock: elb("DescribeLoadBalancers", "DescribeLoadBalancerAttributes", "DescribeListeners", "DescribeTargetGroups", "DescribeTargetHealth"),
+		added: elb("DescribeTags", "DescribeListenerCertificates", "DescribeTargetGroupAttributes"),
+	}
+	// ELB makes these calls with the rights of whoever creates a load balancer or target group, or registers a target.
+	calledByELB = grant{
+		scope: anything,
+		stock: ec2("DescribeInstances", "DescribeSecurityGroups", "DescribeSubnets", "DescribeVpcs"),
+		added: ec2("DescribeAccountAttributes", "DescribeAddresses", "DescribeInternetGateways", "GetSecurityGroupsForVpc"),
+	}
+)
+
+func ec2(operations ...string) []string { return prefixed("ec2:", operations) }
+
+func elb(operations ...string) []string { return prefixed("elasticloadbalancing:", operations) }
+
+func prefixed(prefix string, operations []string) (actions []string) {
+	for _, operation := range operations {
+		actions = append(actions, prefix+operation)
+	}
+	return actions
+}
