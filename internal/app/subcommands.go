@@ -12,7 +12,7 @@ import (
 	"github.com/aws-ccm/aws-cloud-controller-manager/pkg/securitygroups"
 )
 
-// addSubcommands adds plan, explain and check.
+// addSubcommands adds the read-only commands.
 func addSubcommands(root *cobra.Command, strategy securitygroups.Chooser) {
 	open := func(ctx context.Context, kubeconfig string, cloudConfig config.Layers) (loadbalancer.Dependencies, error) {
 		env, err := Open(ctx, kubeconfig, cloudConfig)

@@ -1,11 +1,15 @@
 package cli_test
 
 import (
+	"regexp"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cli/check"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/iampolicy"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
@@ -64,4 +68,46 @@ func TestCheckFindsEachProblemAndGivesItsFix(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestCheckPassesUnderThePoliciesThatIAMPolicyPrints(t *testing.T) {
+	const id = "--cluster-id=" + world.ClusterID
+	all := "--features=" + strings.Join(iampolicy.Names(iampolicy.Features), ",")
+	world.Each(t, map[string][]string{
+		"whole": {all}, "bound": {all, id}, "kops": {all, "--kops"}, "kops, bound": {all, "--kops", id},
+	}, func(w *world.World, args []string) {
+		serve(w)
+		w.Start()
+		w.Create("network", world.NLB)
+		policy, _ := printedPolicy(w.T, args...)
+		role := awssim.Role{policy}
+		if slices.Contains(args, "--kops") {
+			role = append(role, awssim.KopsPolicy{Cluster: world.ClusterID, Version133: true, Kubenet: true}.Document())
+		}
+		refused := w.Sim.Enforce(role)
+		in(w).expect("check", 0, "0 warnings, 0 failed")
+		in(w).expect("plan --detailed-exitcode", 0)
+		in(w).expect("explain network", 0)
+		assert.Empty(w.T, refused())
+	})
+}
+
+func TestEachIAMFixOfCheckNamesAFeatureThatMendsIt(t *testing.T) {
+	problems := func(features string) (found []check.Result) {
+		world.Run(t, func(w *world.World) {
+			serve(w)
+			policy, _ := printedPolicy(t, "--features="+features)
+			w.Sim.Enforce(awssim.Role{policy})
+			found = slices.DeleteFunc(decode[check.Report](w, "check").Results, func(r check.Result) bool { return r.Fix == "" })
+		})
+		return found
+	}
+	advice := regexp.MustCompile(`iam-policy --features ([a-z-]+)`)
+	var named []string
+	for _, problem := range problems("commands") {
+		feature := advice.FindStringSubmatch(problem.Fix)[1]
+		assert.NotContains(t, problems("commands,"+feature), problem)
+		named = append(named, feature)
+	}
+	assert.Subset(t, named, []string{"nodes", "load-balancers", "routes", "tagging", "cluster-security-group"})
 }

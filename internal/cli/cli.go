@@ -1,4 +1,4 @@
-// Package cli has the read-only commands: plan, explain and check.
+// Package cli has the read-only commands: plan, explain, check and iam-policy.
 package cli
 
 import (
@@ -39,9 +39,9 @@ type Program struct {
 func (p Program) AddTo(root *cobra.Command) {
 	root.CompletionOptions.DisableDefaultCmd = true
 	root.Long += "\n\nRead-only commands, each with its own --help:"
-	for _, command := range []*cobra.Command{p.planCommand(), p.explainCommand(), p.checkCommand()} {
+	for _, command := range []*cobra.Command{p.planCommand(), p.explainCommand(), p.checkCommand(), iamPolicyCommand()} {
 		root.AddCommand(command)
-		root.Long += fmt.Sprintf("\n  %-8s %s", command.Name(), command.Short)
+		root.Long += fmt.Sprintf("\n  %-11s %s", command.Name(), command.Short)
 	}
 }
 
@@ -50,7 +50,7 @@ type report interface {
 	Render(*output.Page)
 }
 
-// An invocation is one run of a command, with the flags that all of them have.
+// An invocation is one run of a command, with the flags of all that read a cluster.
 type invocation struct {
 	Program
 	kubeconfig, clusterName, format string
@@ -72,8 +72,13 @@ func (p Program) complete(command *cobra.Command, act action) *cobra.Command {
 	run.cloudConfig.AddOverlayFlag(flags)
 	flags.StringVar(&run.clusterName, "cluster-name", "kubernetes", "The `name` that the controller is given in this flag. It is part of the name of an NLB's group.")
 	flags.StringVarP(&run.format, "output", "o", "text", "The `format`: text or json.")
+	command.RunE = func(command *cobra.Command, args []string) error { return run.execute(command, args, act) }
+	return standAlone(command)
+}
 
-	// The root's help lists the controller's flags, and its hook has errors printed as log lines.
+// standAlone cuts a command off from the root's help, which lists the controller's flags, and from
+// the root's hook, which has errors printed as log lines.
+func standAlone(command *cobra.Command) *cobra.Command {
 	command.SetHelpFunc(func(command *cobra.Command, _ []string) {
 		fmt.Fprintf(command.OutOrStdout(), "%s\n\n%s", command.Long, usage(command))
 	})
@@ -83,7 +88,6 @@ func (p Program) complete(command *cobra.Command, act action) *cobra.Command {
 	})
 	command.PersistentPreRun = func(*cobra.Command, []string) {}
 	command.SilenceUsage = true
-	command.RunE = func(command *cobra.Command, args []string) error { return run.execute(command, args, act) }
 	return command
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cluster"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/firewall"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/iampolicy"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/instances"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/subnets"
 )
@@ -72,7 +73,7 @@ func (c *checker) problem(status Status, message, fix string) {
 // readFailed reports a failed read that the controller makes too.
 func (c *checker) readFailed(err error) {
 	if action, denied := awserr.DeniedAction(err); denied {
-		c.problem(Failed, "IAM does not allow "+action, policyFix("LoadBalancersRead"))
+		c.problem(Failed, "IAM does not allow "+action, policyFix(iampolicy.LoadBalancers))
 	} else {
 		c.problem(Failed, awserr.Describe(err), "check the credentials, the region and the network path to AWS, and try again")
 	}

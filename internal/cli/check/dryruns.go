@@ -11,6 +11,7 @@ import (
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/awsclient"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cluster"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/firewall"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/iampolicy"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/instances"
 )
 
@@ -47,11 +48,11 @@ func (c *checker) probes(ctx context.Context) []probe {
 		tags = append(tags, ec2types.Tag{Key: &key, Value: &value})
 	}
 	return slices.Concat([]probe{
-		{action: "DescribeNetworkInterfaces", statement: "Nodes", onlyFor: "Fargate Nodes and the cluster security group",
+		{action: "DescribeNetworkInterfaces", feature: iampolicy.Nodes, onlyFor: "Fargate Nodes and the cluster security group",
 			ask: ask(client.DescribeNetworkInterfaces, &ec2.DescribeNetworkInterfacesInput{DryRun: dry})},
-		{action: "DescribeInstanceTopology", statement: "Nodes", onlyFor: "topology labels",
+		{action: "DescribeInstanceTopology", feature: iampolicy.Nodes, onlyFor: "topology labels",
 			ask: ask(client.DescribeInstanceTopology, &ec2.DescribeInstanceTopologyInput{DryRun: dry})},
-		{action: "CreateSecurityGroup (with ec2:CreateTags)", statement: "LoadBalancersCreate", ask: ask(client.CreateSecurityGroup, &ec2.CreateSecurityGroupInput{
+		{action: "CreateSecurityGroup (with ec2:CreateTags)", feature: iampolicy.LoadBalancers, ask: ask(client.CreateSecurityGroup, &ec2.CreateSecurityGroupInput{
 			DryRun: dry, GroupName: aws.String(probeName), Description: aws.String(probeName), VpcId: &c.Cluster.VPC,
 			TagSpecifications: []ec2types.TagSpecification{{ResourceType: ec2types.ResourceTypeSecurityGroup, Tags: tags}},
 		})},
@@ -71,12 +72,12 @@ func (c *checker) ruleProbes() (probes []probe) {
 	rule := []ec2types.IpPermission{{IpProtocol: aws.String("tcp"), FromPort: port, ToPort: port, IpRanges: []ec2types.IpRange{{CidrIp: aws.String(probeRange)}}}}
 	for _, id := range c.nodeGroups {
 		probes = append(probes,
-			probe{action: "AuthorizeSecurityGroupIngress (with ec2:CreateTags) on " + id, statement: "LoadBalancersRules",
+			probe{action: "AuthorizeSecurityGroupIngress (with ec2:CreateTags) on " + id, feature: iampolicy.LoadBalancers,
 				ask: ask(client.AuthorizeSecurityGroupIngress, &ec2.AuthorizeSecurityGroupIngressInput{
 					DryRun: dry, GroupId: &id, IpPermissions: rule,
 					TagSpecifications: []ec2types.TagSpecification{{ResourceType: ec2types.ResourceTypeSecurityGroupRule, Tags: c.ownerTag()}},
 				})},
-			probe{action: "RevokeSecurityGroupIngress on " + id, statement: "LoadBalancersRules",
+			probe{action: "RevokeSecurityGroupIngress on " + id, feature: iampolicy.LoadBalancers,
 				ask: ask(client.RevokeSecurityGroupIngress, &ec2.RevokeSecurityGroupIngressInput{DryRun: dry, GroupId: &id, IpPermissions: rule})},
 		)
 	}
@@ -91,11 +92,10 @@ func (c *checker) ownGroupProbes() []probe {
 		}
 	}
 	client, dry, tag := c.AWS.EC2, aws.Bool(true), []ec2types.Tag{{Key: aws.String(probeName), Value: aws.String("")}}
-	const statement = "LoadBalancersChangeOwned"
 	return needing("a group that the controller made", id != "",
-		probe{action: "CreateTags on groups", statement: statement, ask: ask(client.CreateTags, &ec2.CreateTagsInput{DryRun: dry, Resources: []string{id}, Tags: tag})},
-		probe{action: "DeleteTags on groups", statement: statement, ask: ask(client.DeleteTags, &ec2.DeleteTagsInput{DryRun: dry, Resources: []string{id}, Tags: tag})},
-		probe{action: "DeleteSecurityGroup", statement: statement, ask: ask(client.DeleteSecurityGroup, &ec2.DeleteSecurityGroupInput{DryRun: dry, GroupId: &id})},
+		probe{action: "CreateTags on groups", feature: iampolicy.LoadBalancers, ask: ask(client.CreateTags, &ec2.CreateTagsInput{DryRun: dry, Resources: []string{id}, Tags: tag})},
+		probe{action: "DeleteTags on groups", feature: iampolicy.LoadBalancers, ask: ask(client.DeleteTags, &ec2.DeleteTagsInput{DryRun: dry, Resources: []string{id}, Tags: tag})},
+		probe{action: "DeleteSecurityGroup", feature: iampolicy.LoadBalancers, ask: ask(client.DeleteSecurityGroup, &ec2.DeleteSecurityGroupInput{DryRun: dry, GroupId: &id})},
 	)
 }
 
@@ -104,16 +104,16 @@ func (c *checker) machineProbes() []probe {
 	_, machines := c.machines()
 	machine := append(machines, &instances.Instance{})[0]
 	client, dry := c.AWS.EC2, aws.Bool(true)
-	attach := probe{action: "ModifyNetworkInterfaceAttribute", statement: "ClusterSecurityGroupAttach",
+	attach := probe{action: "ModifyNetworkInterfaceAttribute", feature: iampolicy.ClusterSecurityGroup,
 		ask: ask(client.ModifyNetworkInterfaceAttribute, &ec2.ModifyNetworkInterfaceAttributeInput{DryRun: dry, NetworkInterfaceId: &machine.PrimaryInterface, Groups: machine.Groups})}
 	if !c.namesClusterGroup() {
 		attach.onlyFor = "the cluster security group"
 	}
 	return needing("a Node's instance", machine.ID != "", attach,
-		probe{action: "CreateTags on instances", statement: "Tagging", onlyFor: "the tagging controller", ask: ask(client.CreateTags, &ec2.CreateTagsInput{
+		probe{action: "CreateTags on instances", feature: iampolicy.Tagging, onlyFor: "the tagging controller", ask: ask(client.CreateTags, &ec2.CreateTagsInput{
 			DryRun: dry, Resources: []string{machine.ID}, Tags: []ec2types.Tag{{Key: aws.String(probeName), Value: aws.String("")}},
 		})},
-		probe{action: "ModifyInstanceAttribute", statement: "Routes", onlyFor: "routes", ask: ask(client.ModifyInstanceAttribute, &ec2.ModifyInstanceAttributeInput{
+		probe{action: "ModifyInstanceAttribute", feature: iampolicy.Routes, onlyFor: "routes", ask: ask(client.ModifyInstanceAttribute, &ec2.ModifyInstanceAttributeInput{
 			DryRun: dry, InstanceId: &machine.ID, SourceDestCheck: &ec2types.AttributeBooleanValue{Value: &machine.SourceDestCheck},
 		})},
 	)
@@ -133,10 +133,10 @@ func (c *checker) routeProbes(ctx context.Context) []probe {
 		}
 	}
 	return needing("a route table of the cluster and a Node's instance", table != "" && machine.ID != "",
-		probe{action: "CreateRoute", statement: "Routes", onlyFor: "routes", ask: ask(client.CreateRoute, &ec2.CreateRouteInput{
+		probe{action: "CreateRoute", feature: iampolicy.Routes, onlyFor: "routes", ask: ask(client.CreateRoute, &ec2.CreateRouteInput{
 			DryRun: dry, RouteTableId: &table, DestinationCidrBlock: aws.String(probeRange), NetworkInterfaceId: &machine.PrimaryInterface,
 		})},
-		probe{action: "DeleteRoute", statement: "Routes", onlyFor: "routes", ask: ask(client.DeleteRoute, &ec2.DeleteRouteInput{
+		probe{action: "DeleteRoute", feature: iampolicy.Routes, onlyFor: "routes", ask: ask(client.DeleteRoute, &ec2.DeleteRouteInput{
 			DryRun: dry, RouteTableId: &table, DestinationCidrBlock: aws.String(probeRange),
 		})},
 	)

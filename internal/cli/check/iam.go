@@ -9,23 +9,25 @@ import (
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/awserr"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/elb"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/iampolicy"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/snapshot"
 )
 
 // A probe asks EC2 whether a call would be allowed.
 type probe struct {
 	action string
-	// statement is the Sid in deploy/iam/policy.json that allows it.
-	statement string
-	// onlyFor names the optional feature that needs it, if load balancers do not.
+	// feature is the one whose policy allows it.
+	feature *iampolicy.Feature
+	// onlyFor says what needs it, if load balancers do not.
 	onlyFor string
 	// needs is what there must be to ask about, and ask is nil if there is none.
 	needs string
 	ask   func(context.Context) error
 }
 
-func policyFix(statement string) string {
-	return "add statement " + statement + " of deploy/iam/policy.json to the controller's role; under kops, start with deploy/iam/kops-additions.json"
+func policyFix(feature *iampolicy.Feature) string {
+	return "give the controller's role what 'iam-policy --features " + feature.Name + "' prints, with --kops under kops; " +
+		"kops's policy, and one that is bound to the cluster, also ask for the cluster's tags on what is changed"
 }
 
 func (c *checker) checkIAM(ctx context.Context) {
@@ -61,9 +63,9 @@ func (c *checker) dryRun(ctx context.Context, p probe) (allowed bool) {
 	case !awserr.IsDenied(err):
 		c.note(Unchecked, "%s: %s", p.action, awserr.Describe(err))
 	case p.onlyFor != "":
-		c.problem(Warning, fmt.Sprintf("IAM does not allow ec2:%s, which matters only for %s", p.action, p.onlyFor), "if you use that, "+policyFix(p.statement))
+		c.problem(Warning, fmt.Sprintf("IAM does not allow ec2:%s, which matters only for %s", p.action, p.onlyFor), "if you use that, "+policyFix(p.feature))
 	default:
-		c.problem(Failed, "IAM does not allow ec2:"+p.action, policyFix(p.statement))
+		c.problem(Failed, "IAM does not allow ec2:"+p.action, policyFix(p.feature))
 	}
 	return false
 }

@@ -1,0 +1,96 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/iampolicy"
+)
+
+// policyFlags are those of the iam-policy command.
+type policyFlags struct {
+	features  []string
+	kops      bool
+	clusterID string
+	part      int
+}
+
+func iamPolicyCommand() *cobra.Command {
+	var f policyFlags
+	command := &cobra.Command{
+		Use:   "iam-policy",
+		Short: "Print the least IAM policy for the features that you use",
+		Long:  "Prints the least IAM policy for some features, as JSON. It needs no access to AWS or a cluster.\n\nFeatures:",
+		Example: "  $0 --features nodes,load-balancers --cluster-id prod > policy.json\n" +
+			"  $0 --kops --cluster-id prod.example.com > additions.json",
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error { return f.print(command) },
+	}
+	for _, feature := range iampolicy.Features {
+		command.Long += fmt.Sprintf("\n  %-23s For %s", feature.Name, feature.Purpose)
+	}
+	flags := command.Flags()
+	flags.StringSliceVar(&f.features, "features", nil, "The features' `names`, separated by commas. By default, those of the files in deploy/iam.")
+	flags.BoolVar(&f.kops, "kops", false, "Print only what must be added to the policy that kops gives its cloud controller.")
+	flags.StringVar(&f.clusterID, "cluster-id", "", "Bind the policy to the cluster that has this `id` in its tag kubernetes.io/cluster/<id>.")
+	flags.IntVar(&f.part, "part", 0, "Print only the part with this `number`, from 1, of a policy that is too long for one managed policy.")
+	return standAlone(command)
+}
+
+func (f *policyFlags) print(command *cobra.Command) error {
+	given := command.Flags().Changed
+	options, err := f.options(given)
+	if err != nil {
+		return err
+	}
+	policy := iampolicy.Build(options)
+	switch parts := policy.Parts(); {
+	case given("part") && (f.part < 1 || f.part > len(parts)):
+		return fmt.Errorf("--part=%d: this policy has only %s", f.part, partFlags(len(parts)))
+	case given("part"):
+		policy = parts[f.part-1]
+	case len(parts) > 1:
+		command.PrintErrln(tooLong(policy))
+	}
+	if _, err := command.OutOrStdout().Write(policy.JSON()); err != nil && !errors.Is(err, syscall.EPIPE) {
+		return fmt.Errorf("writing the policy: %w", err)
+	}
+	return nil
+}
+
+// options tells a flag that is empty from one that is left out, so that an unset shell variable cannot widen a policy.
+func (f *policyFlags) options(given func(flag string) bool) (_ iampolicy.Options, err error) {
+	options := iampolicy.Options{Features: iampolicy.Defaults(f.kops), Kops: f.kops, ClusterID: f.clusterID}
+	if given("features") {
+		if options.Features, err = iampolicy.Named(f.features); err != nil {
+			return options, fmt.Errorf("--features: %w", err)
+		}
+	}
+	if given("cluster-id") {
+		if err := iampolicy.CheckClusterID(f.clusterID); err != nil {
+			return options, fmt.Errorf("--cluster-id: %w", err)
+		}
+	}
+	return options, nil
+}
+
+func tooLong(policy iampolicy.Policy) string {
+	text := fmt.Sprintf("Warning: this policy has %d characters, and a managed policy can have %d.\n"+
+		"Choose fewer --features, or attach one managed policy for each of %s.", policy.Size(), iampolicy.ManagedLimit, partFlags(len(policy.Parts())))
+	if policy.Size() <= iampolicy.InlineLimit {
+		text += fmt.Sprintf("\nIt can also be an inline policy, if those of the role stay within %d characters together.", iampolicy.InlineLimit)
+	}
+	return text
+}
+
+func partFlags(count int) string {
+	var flags []string
+	for i := range count {
+		flags = append(flags, fmt.Sprintf("--part=%d", i+1))
+	}
+	return strings.Join(flags, " and ")
+}
