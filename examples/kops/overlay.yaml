@@ -1,4 +1,4 @@
-# kops cannot pass new cloud-config keys, so they go in this ConfigMap, which is read at start.
+# kops passes only four cloud-config keys, so others go in this ConfigMap, which is read at start.
 # To stop using it, empty cloud.conf. If the ConfigMap disappears instead, every Service is held.
 apiVersion: v1
 kind: ConfigMap
