@@ -21,6 +21,8 @@ import (
 const (
 	subnetPageSize     = 1000
 	routeTablePageSize = 100
+	// minFreeAddresses is what ELB asks of a subnet that a load balancer joins.
+	minFreeAddresses = 8
 	// readPace lets a burst of Services share a few reads.
 	readPace = 500 * time.Millisecond
 )
@@ -41,6 +43,8 @@ type Subnet struct {
 	Public bool
 	// Edge is set in Local and Wavelength Zones, which discovery passes over.
 	Edge bool
+	// Full is set if it has too few free addresses for a load balancer.
+	Full bool
 }
 
 // A Catalog shares one listing of the VPC's subnets.
@@ -85,6 +89,7 @@ func (c *Catalog) list(ctx context.Context) (map[string]Subnet, error) {
 			}
 			subnet := Subnet{ID: aws.ToString(found.SubnetId), Zone: aws.ToString(found.AvailabilityZone), CIDR: cidr, Tags: awsclient.Tags(found.Tags)}
 			subnet.Public = routing.public(subnet.ID)
+			subnet.Full = found.AvailableIpAddressCount != nil && *found.AvailableIpAddressCount < minFreeAddresses
 			if subnet.Edge, err = c.isEdge(ctx, subnet.Zone); err != nil {
 				return nil, err
 			}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cluster"
 )
@@ -66,17 +67,21 @@ func (v View) resolve(reference string) (Subnet, error) {
 	}
 }
 
-// Discover picks the best subnet of each zone, ordered by zone.
+// Discover picks the best subnet with room in each zone, ordered by zone.
 func (v View) Discover(internal bool) ([]Subnet, error) {
 	role, sort := publicRoleTag, "public subnet (one that routes to an internet gateway)"
 	if internal {
 		role, sort = internalRoleTag, "subnet"
 	}
-	found := slices.DeleteFunc(v.candidates(), func(s Subnet) bool { return s.Edge || !internal && !s.Public })
+	found := v.suitable(internal)
 	if len(found) == 0 {
 		return nil, fmt.Errorf("%s has no %s that this cluster may use; tag one with %s and kubernetes.io/cluster/%s, or name it in the subnets annotation",
 			v.cluster.VPC, sort, role, v.cluster.ID)
 	}
+	if !slices.ContainsFunc(found, func(s Subnet) bool { return !s.Full }) {
+		return nil, fmt.Errorf("%s has no %s with room: %s", v.cluster.VPC, sort, tooFull(found))
+	}
+	found = slices.DeleteFunc(found, func(s Subnet) bool { return s.Full })
 
 	rank := func(s Subnet) int {
 		rank := 0
@@ -92,6 +97,30 @@ func (v View) Discover(internal bool) ([]Subnet, error) {
 		return cmp.Or(cmp.Compare(a.Zone, b.Zone), cmp.Compare(rank(a), rank(b)), cmp.Compare(a.ID, b.ID))
 	})
 	return slices.CompactFunc(found, func(a, b Subnet) bool { return a.Zone == b.Zone }), nil
+}
+
+// WhyNone says why discovery found no subnet in a zone, and what to do about it.
+func (v View) WhyNone(zone string, internal bool) string {
+	full := slices.DeleteFunc(v.suitable(internal), func(s Subnet) bool { return s.Zone != zone || !s.Full })
+	if len(full) == 0 {
+		return "none can be discovered"
+	}
+	return tooFull(full)
+}
+
+func tooFull(full []Subnet) string {
+	ids := make([]string, len(full))
+	for i, subnet := range full {
+		ids[i] = subnet.ID
+	}
+	slices.Sort(ids)
+	return fmt.Sprintf("a load balancer needs %d free addresses in a subnet, and there are fewer in %s; free some, or add a subnet",
+		minFreeAddresses, strings.Join(ids, ", "))
+}
+
+// suitable returns the candidates that fit a scheme, full or not.
+func (v View) suitable(internal bool) []Subnet {
+	return slices.DeleteFunc(v.candidates(), func(s Subnet) bool { return s.Edge || !internal && !s.Public })
 }
 
 func (v View) candidates() []Subnet {
