@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +26,8 @@ import (
 // Reasons of the Warnings on a Node.
 const (
 	reasonNotFound      = "InstanceNotFound"
+	reasonTerminated    = "InstanceTerminated"
+	reasonAddressHidden = "NodeAddressHidden"
 	reasonLookupDenied  = "InstanceLookupDenied"
 	reasonLabelsDelayed = "TopologyLabelsDelayed"
 )
@@ -122,8 +125,10 @@ func (n *Nodes) describeInstance(ctx context.Context, node *v1.Node) (*cloudprov
 		return nil, err
 	}
 	if instance.Terminated {
+		n.reportTerminated(node, instance.ID)
 		return nil, fmt.Errorf("%w: %s is terminated", cloudprovider.InstanceNotFound, instance.ID)
 	}
+	n.reportHiddenFamilies(node, slices.Concat(instance.PrivateIPs, instance.IPv6s))
 	metadata := &cloudprovider.InstanceMetadata{
 		ProviderID:    providerID(node, instance.Zone, instance.ID),
 		InstanceType:  instance.Type,
@@ -148,6 +153,7 @@ func (n *Nodes) describePod(ctx context.Context, node *v1.Node) (*cloudprovider.
 	if err != nil {
 		return nil, err
 	}
+	n.reportHiddenFamilies(node, []netip.Addr{pod.IPv4, pod.IPv6})
 	return &cloudprovider.InstanceMetadata{
 		ProviderID:       providerID(node, pod.Zone, "fargate-"+address.String()),
 		NodeAddresses:    podAddresses(pod, n.families),
