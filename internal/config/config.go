@@ -46,7 +46,7 @@ type Config struct {
 	ServiceOverrides []ServiceOverride
 	Overlay          OverlayState
 
-	// Ignored has a message for each unknown key or section, for the caller to show.
+	// Ignored has a message for each unknown key or section and each setting without effect, for the caller to show.
 	Ignored []string
 }
 
@@ -55,6 +55,9 @@ const (
 	ClusterGroupAuto = "auto"
 	ClusterGroupNone = "none"
 )
+
+// KubeProxyHealthPort is where kube-proxy answers health checks on every node.
+const KubeProxyHealthPort = 10256
 
 // NLBGroupMode says whether a new Network Load Balancer gets a managed security group.
 type NLBGroupMode string

@@ -2,6 +2,7 @@ package config
 
 import (
 	"regexp"
+	"strconv"
 	"time"
 
 	v1 "k8s.io/api/core/v1"
@@ -156,9 +157,9 @@ var healthCheckKeys = []key{
 		value: scalar(parseProbeMode, func(c *Config) *bool { return &c.SharedHealthProbe }),
 	},
 	{
-		name: "ClusterServiceSharedLoadBalancerHealthProbePort", fallback: "10256",
-		doc:   "The node port to probe in `Shared` mode.",
-		value: scalar(parsePort, func(c *Config) *int32 { return &c.SharedHealthProbePort }),
+		name: "ClusterServiceSharedLoadBalancerHealthProbePort", fallback: strconv.Itoa(KubeProxyHealthPort),
+		doc:   "The node port to probe in `Shared` mode. 0 means the default.",
+		value: scalar(parseProbePort, func(c *Config) *int32 { return &c.SharedHealthProbePort }),
 	},
 	{
 		name: "ClusterServiceSharedLoadBalancerHealthProbePath", fallback: "/healthz",

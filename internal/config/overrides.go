@@ -26,7 +26,7 @@ var overrideKeys = []overrideKey{
 	{"Service", true, "`EC2`, `Elastic Load Balancing`, `Elastic Load Balancing v2`, `STS` or `ec2imds`, in any case. " +
 		"`elasticloadbalancing` stands for both ELB versions. Other services are never called, and are ignored.", parseText},
 	{"Region", true, "The override applies only if this is the cluster's region. For `ec2imds` it always applies.", parseRegion},
-	{"URL", true, "The endpoint.", parseURL},
+	{"URL", true, "The endpoint. A host without a scheme means HTTPS.", parseURL},
 	{"SigningRegion", true, "The region to sign requests for.", parseRegion},
 	{"SigningName", false, "The service name to sign requests for.", parseText},
 	{"SigningMethod", false, "Accepted, and has no effect.", parseText},
@@ -126,6 +126,7 @@ func (p *parser) checkOverride(o *override) bool {
 		return false
 	}
 	if len(o.services()) > 0 {
+		p.noteOtherRegion(o)
 		return true
 	}
 	const shortName = 3 // ecr, ecs and sqs are services of their own, not slips for ec2 or sts

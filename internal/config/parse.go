@@ -220,6 +220,7 @@ func (p *parser) setList(k key, s statement) error {
 // finish checks what involves several keys, once all layers are in.
 func (p *parser) finish() (Config, error) {
 	c := &p.config
+	p.noteOverruledKeys()
 	if c.Zone != "" {
 		c.Region = regionOf(c.Zone)
 	}

@@ -65,13 +65,18 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 		ServiceOverrides: []ServiceOverride{
 			{Service: ServiceEC2, Region: "us-west-2", URL: "https://ec2.example.com", SigningRegion: "us-east-1", SigningName: "compute"},
 		},
+		Ignored: []string{
+			"cloud.conf, line 5: Region has no effect, because Zone is in another region, and wins",
+			"cloud.conf, line 13: ElbSecurityGroup has no effect, because DefaultSecurityGroups wins",
+			"cloud.conf, line 16: NodeSecurityGroup has no effect, because DisableSecurityGroupIngress is on",
+		},
 	}, mustParse(t, sample(t)))
 }
 
 // savedForms returns the sample as editors save it.
 func savedForms(t testing.TB) map[string]string {
 	clean := sample(t)
-	windows := strings.ReplaceAll("# café\n"+clean, "\n", "\r\n")
+	windows := strings.ReplaceAll(clean+"# café\n", "\n", "\r\n")
 	encode := func(e encoding.Encoding) string {
 		text, err := e.NewEncoder().String(windows)
 		require.NoError(t, err)
@@ -240,9 +245,9 @@ func TestServiceOverrides(t *testing.T) {
 	assert.Equal(t, []string{`cloud.conf, line 16: override for "ecr", a service that is never called`}, c.Ignored)
 
 	for text, cause := range map[string]string{
-		overrideText("a", "EC2") + overrideText("b", "ec2"):  "line 6: EC2 in us-east-1 is already overridden at f, line 1",
-		overrideText("a", "elasticloadbalancer"):             "is not one of EC2, STS",
-		overrideText("a", "EC2") + "URL = ec2.example.com\n": "line 6: URL: ",
+		overrideText("a", "EC2") + overrideText("b", "ec2"):         "line 6: EC2 in us-east-1 is already overridden at f, line 1",
+		overrideText("a", "elasticloadbalancer"):                    "is not one of EC2, STS",
+		overrideText("a", "EC2") + "URL = htps://ec2.example.com\n": "line 6: URL: ",
 	} {
 		_, err := Parse("f", []byte(text))
 		assert.ErrorContains(t, err, cause)

@@ -82,6 +82,8 @@ var (
 	listWord    = regexp.MustCompile(`^(sg-[0-9a-f]+|(?i:ipv[46]))$`)
 	regionName  = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 	zoneName    = regexp.MustCompile(`^((?:[a-z]+-)+[0-9]+)([a-z0-9-]*)$`)
+	hostAndPath = regexp.MustCompile(`^[\w-]+(\.[\w-]+)+(:[0-9]+)?(/\S*)?$`)
+	zero        = regexp.MustCompile(`^(0[xX])?0+$`)
 	portsFromTo = regexp.MustCompile(`^([0-9]+)\s*[-–]\s*([0-9]+)$`)
 )
 
@@ -154,7 +156,11 @@ func parseARN(text string) (string, error) {
 	return text, nil
 }
 
+// parseURL takes a bare host, which OpenShift passes on as it was typed, to mean HTTPS.
 func parseURL(text string) (string, error) {
+	if hostAndPath.MatchString(text) {
+		text = "https://" + text
+	}
 	parsed, err := url.Parse(text)
 	if err != nil || parsed.Host == "" || parsed.Scheme != "https" && parsed.Scheme != "http" {
 		return "", fmt.Errorf("%q is not a URL that starts with https:// or http://", text)
@@ -235,6 +241,14 @@ func parsePort(text string) (int32, error) {
 		return 0, fmt.Errorf("%q is not a port from 1 to 65535", text)
 	}
 	return int32(port), nil
+}
+
+// parseProbePort takes 0 for the default. OpenShift writes it in every cluster's config.
+func parseProbePort(text string) (int32, error) {
+	if zero.MatchString(text) {
+		return KubeProxyHealthPort, nil
+	}
+	return parsePort(text)
 }
 
 func parsePortRange(text string) (PortRange, error) {
