@@ -56,8 +56,9 @@ var sections = []section{
 var placementAnnotations = []annotation{
 	{
 		key: Prefix + "type", kinds: both, fallback: "Classic",
-		value: oneOf((*parser).setType, "nlb", "external", "nlb-ip"),
-		doc:   "`nlb` makes a Network Load Balancer. `external` and `nlb-ip` leave the Service to another controller, even on deletion. Fixed once the load balancer exists.",
+		value: oneOf((*parser).setType, "nlb", "external", "nlb-ip", "classic", "clb", "elb", "alb", "application"),
+		doc: "`nlb` makes a Network Load Balancer. `external` and `nlb-ip` leave the Service to another controller, even on deletion. " +
+			"The others make a Classic one, the last two with a Warning. Fixed once the load balancer exists.",
 	},
 	{
 		key: Prefix + "internal", kinds: both, restricts: true, fallback: "public",
@@ -91,7 +92,7 @@ var placementAnnotations = []annotation{
 	},
 	{
 		key: Prefix + "target-node-labels", kinds: both, fallback: "all Nodes",
-		value: pairs(func(p *parser, labels map[string]string) error { p.NodeLabels = labels; return nil }),
+		value: pairs((*parser).setNodeLabels),
 		doc:   "Only Nodes with all of these labels are targets. A key without a value only has to exist.",
 	},
 }
@@ -176,8 +177,10 @@ var protocolAnnotations = []annotation{
 	},
 	{
 		key: Prefix + "backend-protocol", kinds: both, fallback: "`tcp`",
-		value: oneOf(func(p *parser, protocol string) { p.backend = protocolOf(protocol) }, "tcp", "ssl", "http", "https"),
-		doc:   "What the pods speak. On Classic, `http` and `https` make HTTP listeners. An NLB reacts only to `ssl`, on its TLS ports.",
+		value: oneOf(func(p *parser, protocol string) { p.backend = protocolOf(protocol) },
+			"tcp", "ssl", "http", "https", "udp", "tcp_udp", "tls", "http2", "h2", "h2c", "grpc", "grpcs", "ws", "wss", "quic"),
+		doc: "What the pods speak. On Classic, `http` and `https` make HTTP listeners. An NLB reacts only to `ssl`, on its TLS ports. " +
+			"The values after `https` act as `tcp`, but hold a Classic load balancer that ends TLS.",
 	},
 	{
 		key: Prefix + "proxy-protocol", kinds: classic, fallback: "off",
@@ -209,8 +212,8 @@ var healthAnnotations = []annotation{
 	},
 	{
 		key: Prefix + "healthcheck-timeout", kinds: both, newFor: network, fallback: "Classic 5; NLB 10, or 6 for HTTP",
-		value: number(2, 120, func(p *parser, n int32) { p.health.Timeout = n }),
-		doc:   "Seconds. Classic: at most 60 and below the interval. NLB: at most the interval.",
+		value: value{accepts: "2-120", set: (*parser).setHealthTimeout},
+		doc:   "Seconds. Classic: at most 60 and below the interval. NLB: at most the interval; any other number means the default.",
 	},
 	{
 		key: Prefix + "healthcheck-healthy-threshold", kinds: both, fallback: "2; NLB with Cluster 3",
@@ -243,8 +246,8 @@ var attributeAnnotations = []annotation{
 	},
 	{
 		key: Prefix + "access-log-emit-interval", kinds: classic, fallback: "60",
-		value: attribute(elb.AccessLogsInterval, func(set func(*parser, string)) value { return oneOf(set, "5", "60") }),
-		doc:   "Minutes between log files.",
+		value: orZero(attribute(elb.AccessLogsInterval, func(set func(*parser, string)) value { return oneOf(set, "5", "60") })),
+		doc:   "Minutes between log files. 0 means the default.",
 	},
 	{
 		key: Prefix + "connection-draining-enabled", kinds: classic, fallback: "`false`",
@@ -252,7 +255,7 @@ var attributeAnnotations = []annotation{
 	},
 	{
 		key: Prefix + "connection-draining-timeout", kinds: classic, fallback: "300",
-		value: attribute(elb.DrainingTimeout, seconds(3600)), doc: "Seconds, while draining is on.",
+		value: orZero(attribute(elb.DrainingTimeout, seconds(3600))), doc: "Seconds, while draining is on. 0 means the default.",
 	},
 	{
 		key: Prefix + "connection-idle-timeout", kinds: classic, fallback: "60",

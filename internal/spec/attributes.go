@@ -42,6 +42,7 @@ func addAttributes(to elb.Attributes, attributes map[string]string) error {
 }
 
 func (p *parser) buildAttributes() {
+	p.reportDormantAttributes()
 	maps.DeleteFunc(p.Attributes, func(key, _ string) bool { return p.Attributes.Dormant(key) })
 	if p.Attributes[elb.AccessLogs] == "true" && p.Attributes[elb.AccessLogsBucket] == "" {
 		p.problem("access logs are on, but aws-load-balancer-access-log-s3-bucket-name names no bucket")
@@ -51,15 +52,13 @@ func (p *parser) buildAttributes() {
 func (p *parser) setTags(tags map[string]string) error {
 	p.Tags = map[string]string{}
 	for _, key := range slices.Sorted(maps.Keys(tags)) {
-		value, rest, cut := strings.Cut(tags[key], "=")
+		value := p.upToEquals(key, tags[key])
 		switch {
 		case ReservedTag(key):
 			p.warn("Tag %s in aws-load-balancer-additional-resource-tags is ignored: that key belongs to AWS, the cluster or the controller", quote(key))
 			continue
 		case !tagCharacters(key+value) || utf8.RuneCountInString(key) > 127 || utf8.RuneCountInString(value) > 255:
 			return fmt.Errorf("AWS does not allow the tag %s: keys have up to 127 and values up to 255 letters, digits, spaces and _.:/+-@", quote(key+"="+value))
-		case cut:
-			p.warn("Tag %s in aws-load-balancer-additional-resource-tags ends at its second \"=\", so %s is left out", quote(key), quote("="+rest))
 		}
 		p.Tags[key] = value
 	}

@@ -2,13 +2,19 @@ package spec
 
 import (
 	"cmp"
+	"strconv"
 
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/elb"
 )
 
-const maxClassicTimeout = 60
+// AWS's bounds on a health check's timeout, in seconds.
+const (
+	minTimeout        = 2
+	maxClassicTimeout = 60
+	maxNetworkTimeout = 120
+)
 
 func (p *parser) setHealthPort(text string) error {
 	if keyword(text) == "traffic-port" {
@@ -16,6 +22,16 @@ func (p *parser) setHealthPort(text string) error {
 		return nil
 	}
 	return number(1, 65535, func(p *parser, port int32) { p.health.Port = port }).set(p, text)
+}
+
+// setHealthTimeout takes any number, since its bounds depend on the kind and the interval.
+func (p *parser) setHealthTimeout(text string) error {
+	seconds, err := strconv.ParseInt(text, 10, 32)
+	if err != nil {
+		return errNotAccepted
+	}
+	p.health.Timeout = int32(seconds)
+	return nil
 }
 
 func (p *parser) buildHealthCheck() {
@@ -28,6 +44,7 @@ func (p *parser) buildHealthCheck() {
 			h.Port = 0
 		}
 	}
+	p.reportUnusedHealthSettings(h, fixedTarget)
 	if !h.Protocol.IsHTTP() {
 		h.Path = ""
 	}
@@ -35,7 +52,7 @@ func (p *parser) buildHealthCheck() {
 		h.Port = p.Listeners[0].NodePort
 	}
 	h.Interval, h.Healthy, h.Unhealthy = cmp.Or(asked.Interval, h.Interval), cmp.Or(asked.Healthy, h.Healthy), cmp.Or(asked.Unhealthy, h.Unhealthy)
-	h.Timeout, p.HealthTimeoutAnnotated = p.healthTimeout(h), asked.Timeout != 0
+	h.Timeout, p.HealthTimeoutAnnotated = p.healthTimeout(h)
 	if p.Kind == elb.Network && h.Protocol == elb.SSL {
 		p.problem("annotation aws-load-balancer-healthcheck-protocol is ssl (accepted on an NLB: tcp, http, https)")
 	}
@@ -65,13 +82,21 @@ func (p *parser) defaultHealthCheck() (h elb.HealthCheck, fixedTarget bool) {
 	return h, fixedTarget
 }
 
-func (p *parser) healthTimeout(h elb.HealthCheck) int32 {
-	usual, longest := h.DefaultNetworkTimeout(), h.Interval
+func (p *parser) healthTimeout(h elb.HealthCheck) (seconds int32, annotated bool) {
+	usual, longest := h.DefaultNetworkTimeout(), min(h.Interval, maxNetworkTimeout)
 	if p.Kind == elb.Classic {
 		usual, longest = 5, min(h.Interval-1, maxClassicTimeout)
 	}
-	if p.health.Timeout > longest {
-		p.problem("annotation aws-load-balancer-healthcheck-timeout is %d (accepted with an interval of %d: 2-%d)", p.health.Timeout, h.Interval, longest)
+	usual = min(usual, longest)
+	switch asked := p.health.Timeout; {
+	case minTimeout <= asked && asked <= longest:
+		return asked, true
+	case !p.annotated("healthcheck-timeout"):
+	case p.Kind == elb.Network: // kubernetes/cloud-provider-aws never sends it, and so serves any number
+		p.warn("Annotation aws-load-balancer-healthcheck-timeout is %d, so the default of %d applies; with an interval of %d, AWS accepts %d-%d",
+			asked, usual, h.Interval, minTimeout, longest)
+	default:
+		p.problem("annotation aws-load-balancer-healthcheck-timeout is %d (accepted with an interval of %d: %d-%d)", asked, h.Interval, minTimeout, longest)
 	}
-	return cmp.Or(p.health.Timeout, min(usual, longest))
+	return usual, false
 }

@@ -26,6 +26,7 @@ func (p *parser) buildListeners() {
 	}
 	p.checkCertificates()
 	p.checkTLSPorts()
+	p.checkBackendProtocol()
 	p.checkUDP()
 }
 
@@ -130,8 +131,27 @@ func (p *parser) checkCertificates() {
 	}
 }
 
+// checkBackendProtocol refuses what kubernetes/cloud-provider-aws does: a guess could send decrypted traffic to pods that expect TLS.
+func (p *parser) checkBackendProtocol() {
+	if p.Kind == elb.Classic && p.hasTLSListener() && !slices.Contains(classicBackends, p.backend) {
+		p.problem("annotation aws-load-balancer-backend-protocol is %s (accepted where a Classic load balancer ends TLS: tcp, ssl, http, https)",
+			keyword(string(p.backend)))
+	}
+}
+
+// classicBackends are the backend protocols that mean something to a Classic load balancer. The first is the default.
+var classicBackends = []elb.Protocol{"", elb.TCP, elb.SSL, elb.HTTP, elb.HTTPS}
+
+func (p *parser) hasTLSListener() bool {
+	return slices.ContainsFunc(p.Listeners, func(l elb.Listener) bool { return len(l.Certificates) > 0 })
+}
+
+func (p *parser) hasUDPPort() bool {
+	return slices.ContainsFunc(p.Ports, func(port sg.Port) bool { return port.Protocol == sg.UDP })
+}
+
 func (p *parser) checkUDP() {
-	if !slices.ContainsFunc(p.Ports, func(port sg.Port) bool { return port.Protocol == sg.UDP }) {
+	if !p.hasUDPPort() {
 		return
 	}
 	if p.DualStack {

@@ -6,7 +6,6 @@ import (
 	"iter"
 	"maps"
 	"net/netip"
-	"path"
 	"slices"
 	"strings"
 
@@ -14,7 +13,6 @@ import (
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/elb"
-	"github.com/aws-ccm/aws-cloud-controller-manager/internal/suggest"
 	sg "github.com/aws-ccm/aws-cloud-controller-manager/pkg/securitygroups"
 )
 
@@ -24,6 +22,8 @@ type parser struct {
 	service  *v1.Service
 	config   config.Config
 	problems []string
+	// reading names the annotation whose value is being read.
+	reading string
 
 	scheme                 string
 	ranges, prefixLists    []string
@@ -78,6 +78,7 @@ func (p *parser) readAnnotations() {
 }
 
 func (p *parser) read(a annotation, text string) {
+	p.reading = a.name()
 	accepts := strings.ReplaceAll(a.value.accepts, "`", "")
 	switch err := a.value.set(p, text); {
 	case errors.Is(err, errNotAccepted):
@@ -87,77 +88,24 @@ func (p *parser) read(a annotation, text string) {
 	}
 }
 
-// checkUnknownAnnotations catches typos. One in a restriction would leave the Service open, so it is a problem.
-func (p *parser) checkUnknownAnnotations() {
-	for _, key := range slices.Sorted(maps.Keys(p.service.Annotations)) {
-		if isDeclared(key) || !mayBeMeantForUs(key) {
-			continue
-		}
-		meant, nearMiss := nearestAnnotation(key)
-		switch {
-		case nearMiss && meant.restricts:
-			p.problem("annotation %s is unknown, and looks like a misspelling of %s, which restricts access; correct or remove it", quote(key), meant.key)
-		case nearMiss || strings.HasPrefix(key, Prefix):
-			p.warn("Annotation %s is unknown and has no effect; the nearest known one is %s", quote(key), meant.key)
-		}
-	}
-}
-
-func isDeclared(key string) bool {
-	for a := range declared() {
-		if a.key == key {
-			return true
-		}
-	}
-	return false
-}
-
-// mayBeMeantForUs passes over unrelated annotations, and those of other clouds, which portable charts set too.
-func mayBeMeantForUs(key string) bool {
-	key = strings.ToLower(key)
-	if cloud, _, named := strings.Cut(path.Base(key), "-load"); named {
-		_, ours := suggest.Nearest(cloud, []string{"aws"})
-		return ours
-	}
-	return strings.HasPrefix(key, "service") || strings.Contains(key, "balanc")
-}
-
-// nearestAnnotation compares the endings, because the long shared prefix would make all keys look alike.
-func nearestAnnotation(key string) (meant annotation, nearMiss bool) {
-	byEnding := map[string]annotation{}
-	var endings, keys []string
-	for a := range declared() {
-		ending, _ := cutPrefixLoosely(a.key)
-		byEnding[ending], byEnding[a.key] = a, a
-		endings, keys = append(endings, ending), append(keys, a.key)
-	}
-	if ending, ours := cutPrefixLoosely(key); ours {
-		nearest, nearMiss := suggest.Nearest(ending, endings)
-		return byEnding[nearest], nearMiss
-	}
-	nearest, nearMiss := suggest.Nearest(key, keys)
-	return byEnding[nearest], nearMiss
-}
-
-// cutPrefixLoosely removes either of the two prefixes, which people mix up, under any Kubernetes domain or none.
-func cutPrefixLoosely(key string) (ending string, ours bool) {
-	name := strings.ToLower(key)
-	if host, rest, qualified := strings.Cut(name, "/"); qualified {
-		if !strings.HasSuffix(host, "kubernetes.io") || strings.Contains(host, "ingress") {
-			return key, false
-		}
-		name = rest
-	}
-	return strings.CutPrefix(strings.TrimPrefix(name, "aws-"), "load-balancer-")
-}
-
 func (p *parser) setType(word string) {
-	if word == "nlb" {
+	switch word {
+	case "nlb":
 		p.Kind = elb.Network
-		return
+	case "alb", "application":
+		p.warn("Annotation aws-load-balancer-type is %s, but a Service cannot have an Application Load Balancer, so it gets a Classic one", word)
+	case "external", "nlb-ip":
+		p.problem("annotation aws-load-balancer-type is not spelled exactly %q, so the Service has a Classic load balancer; "+
+			"remove the annotation to keep that, or correct it to abandon it", word)
 	}
-	p.problem("annotation aws-load-balancer-type is not spelled exactly %q, so the Service has a Classic load balancer; "+
-		"remove the annotation to keep that, or correct it to abandon it", word)
+}
+
+func (p *parser) setNodeLabels(labels map[string]string) error {
+	p.NodeLabels = map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		p.NodeLabels[key] = p.upToEquals(key, labels[key])
+	}
+	return nil
 }
 
 func (p *parser) checkFields() {
@@ -190,6 +138,7 @@ func (p *parser) buildScheme() {
 }
 
 func (p *parser) buildSources() {
+	annotated := p.ranges
 	if field := p.service.Spec.LoadBalancerSourceRanges; len(field) > 0 {
 		p.ranges = field
 	}
@@ -198,14 +147,19 @@ func (p *parser) buildSources() {
 			p.problem("spec.loadBalancerSourceRanges holds %s (accepted: IPv4 or IPv6 CIDRs)", quote(text))
 			continue
 		}
-		if source := (sg.Source{CIDR: netip.MustParsePrefix(text).Masked()}); !slices.Contains(p.Sources, source) {
+		if source := rangeSource(text); !slices.Contains(p.Sources, source) {
 			p.Sources = append(p.Sources, source)
 		}
 	}
+	p.reportOverriddenRanges(annotated)
 	for _, id := range p.prefixLists {
 		p.Sources = append(p.Sources, sg.Source{PrefixList: id})
 	}
 	for _, group := range p.sourceGroups {
 		p.Sources = append(p.Sources, sg.Source{Group: group})
 	}
+}
+
+func rangeSource(validCIDR string) sg.Source {
+	return sg.Source{CIDR: netip.MustParsePrefix(validCIDR).Masked()}
 }

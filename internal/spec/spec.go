@@ -91,6 +91,8 @@ func Parse(service *v1.Service, cfg config.Config) (*Spec, error) {
 	p.buildListeners()
 	p.buildHealthCheck()
 	p.buildAttributes()
+	p.reportNoEffect()
+	p.reportFutileCheck()
 	if len(p.problems) > 0 {
 		return &p.Spec, errors.New(strings.Join(p.problems, "; "))
 	}

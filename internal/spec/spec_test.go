@@ -66,7 +66,7 @@ func TestUntidyValuesReadAsCleanOnes(t *testing.T) {
 
 func TestOneErrorListsEveryProblemWithWhatIsAccepted(t *testing.T) {
 	_, err := Parse(serviceWith(notes{"type": "nbl", "healthcheck-interval": "1", sourceRangesKey: "10.0.0.0/8,10.0.0.300/32"}), config.Default())
-	for _, text := range []string{`"nbl" (accepted: nlb, external, nlb-ip)`, `"1" (accepted: 5-300)`, `cannot read "10.0.0.300/32"`} {
+	for _, text := range []string{`"nbl" (accepted: nlb, external, nlb-ip, classic,`, `"1" (accepted: 5-300)`, `cannot read "10.0.0.300/32"`} {
 		require.ErrorContains(t, err, text)
 	}
 }

@@ -65,6 +65,17 @@ func seconds(most int32) func(func(*parser, int32)) value {
 	return func(set func(*parser, int32)) value { return number(1, most, set) }
 }
 
+// orZero takes 0, which charts write for a number that nobody chose, as unset.
+func orZero(v value) value {
+	return value{v.accepts, func(p *parser, text string) error {
+		if text != "0" {
+			return v.set(p, text)
+		}
+		p.warn("Annotation %s is 0, so the default applies", p.reading)
+		return nil
+	}}
+}
+
 func text(accepts string, valid func(string) bool, set func(*parser, string)) value {
 	return value{accepts, func(p *parser, text string) error {
 		if !valid(text) {
@@ -126,11 +137,20 @@ func pairs(set func(*parser, map[string]string) error) value {
 			if key = strings.TrimSpace(key); key != "" {
 				found[key] = strings.TrimSpace(val)
 			} else if strings.TrimSpace(item) != "" {
-				return fmt.Errorf("%s has no key", quote(item))
+				p.warn("Item %s in %s has no key, and is left out", quote(item), p.reading)
 			}
 		}
 		return set(p, found)
 	}}
+}
+
+// upToEquals ends a tag's or a label's value where kubernetes/cloud-provider-aws does.
+func (p *parser) upToEquals(key, written string) string {
+	value, rest, cut := strings.Cut(written, "=")
+	if cut {
+		p.warn("Item %s in %s ends at its second \"=\", so %s is left out", quote(key), p.reading, quote("="+rest))
+	}
+	return value
 }
 
 // quote keeps a hostile value from filling an Event.

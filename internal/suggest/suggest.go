@@ -2,6 +2,7 @@
 package suggest
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 
@@ -20,6 +21,36 @@ func Nearest(typed string, names []string) (nearest string, nearMiss bool) {
 	}
 	allowed := min(max(len(fold(nearest))/5, 1), 3)
 	return nearest, len(names) > 0 && least <= allowed
+}
+
+// Completion returns the only name that has all the words of typed, in any order.
+// A single word says too little, unless it is half of the name.
+func Completion(typed string, names []string) (name string, found bool) {
+	given := words(typed)
+	matches := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !hasAll(words(name), given) })
+	if len(matches) != 1 || len(given) < 2 && len(words(matches[0])) > 2*len(given) {
+		return "", false
+	}
+	return matches[0], true
+}
+
+func words(name string) []string {
+	return strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+}
+
+func hasAll(have, wanted []string) bool {
+	for _, word := range wanted {
+		if !slices.ContainsFunc(have, func(other string) bool { return sameStem(word, other) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// sameStem takes "cert" for "certificate", and "group" for "groups".
+func sameStem(a, b string) bool {
+	const shortestStem = 4
+	return a == b || min(len(a), len(b)) >= shortestStem && (strings.HasPrefix(a, b) || strings.HasPrefix(b, a))
 }
 
 // distance counts edits, taking one swap of neighbouring letters as a single edit.

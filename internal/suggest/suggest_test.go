@@ -29,3 +29,21 @@ func TestNearest(t *testing.T) {
 	_, nearMiss := suggest.Nearest("", nil)
 	assert.False(t, nearMiss)
 }
+
+func TestCompletion(t *testing.T) {
+	names := []string{"ssl-cert", "check-healthy-threshold", "check-unhealthy-threshold", "log-bucket-name", "type"}
+	for typed, want := range map[string]string{
+		"healthy-threshold":   "check-healthy-threshold",
+		"Threshold_Unhealthy": "check-unhealthy-threshold",
+		"ssl-certificate":     "ssl-cert",
+		"cert":                "ssl-cert",
+		"check-threshold":     "",
+		"name":                "",
+		"target-type":         "",
+		"":                    "",
+	} {
+		name, found := suggest.Completion(typed, names)
+		assert.Equal(t, want, name, typed)
+		assert.Equal(t, want != "", found, typed)
+	}
+}
