@@ -72,10 +72,10 @@ func TestClusterIDs(t *testing.T) {
 		`a"b`:                        `has "\""`,
 		"prod\r":                     `has "\r"`,
 		"próba":                      "ASCII",
-		"prod ":                      "ends with a space",
 		strings.Repeat("x", 107):     "longer than 106",
 		"kubernetes.io/cluster/prod": "give only what follows",
 	} {
 		assert.ErrorContains(t, CheckClusterID(id), complaint, id)
 	}
+	assert.ErrorContains(t, CheckClusterID("prod "), "ends with a space")
 }
