@@ -41,6 +41,19 @@ var networkBeliefs = []belief{
 		input.SecurityGroups = groups
 		t.expect("six are refused", true, answer(t.network.SetSecurityGroups(t.ctx, input)) != success)
 	}},
+	{"An NLB's exemption for PrivateLink traffic can be set with its groups, and survives a later change of them.", func(t *trial) {
+		const off = types.EnforceSecurityGroupInboundRulesOnPrivateLinkTrafficEnumOff
+		arn := t.newActiveNetwork(t.newGroup())
+		setGroups := func(enforcement types.EnforceSecurityGroupInboundRulesOnPrivateLinkTrafficEnum) (afterwards string) {
+			must(t.network.SetSecurityGroups(t.ctx, &elbv2.SetSecurityGroupsInput{
+				LoadBalancerArn: arn, SecurityGroups: []string{t.newGroup()}, EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic: enforcement,
+			}))
+			t.outwaitLag()
+			return aws.ToString(t.readNetwork(arn).EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic)
+		}
+		t.expect("enforcement after a request that turns it off", off, setGroups(off))
+		t.expect("enforcement after a request that leaves it out", off, setGroups(""))
+	}},
 	{"An NLB takes a listener and attributes while it is being provisioned.", func(t *trial) {
 		targetGroup, arn := t.newTargetGroup(), t.newNetwork()
 		t.expect("the listener", success, answer(t.network.CreateListener(t.ctx, t.listenerInput(arn, targetGroup))))

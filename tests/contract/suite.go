@@ -125,7 +125,7 @@ func (s suite) checkAccount(ctx context.Context) error {
 }
 
 func (s suite) confirm(ctx context.Context) error {
-	fmt.Fprint(s.out, "Type yes to go on: ")
+	fmt.Fprintln(s.out, "Type yes to go on.")
 	agreed := make(chan bool, 1)
 	go func() {
 		lines := bufio.NewScanner(s.in)

@@ -35,6 +35,7 @@ var breaks = map[string]string{
 	"BackendPolicyGoesWithListener":    "The policy of an instance port",
 	"RepeatCreateRefusesOtherTags":     "Creating a",
 	"RepeatCreateAddsTags":             "Creating a",
+	"SetGroupsResetsPrivateLink":       "An NLB's exemption for PrivateLink",
 	"DefaultCertificateRemovalIgnored": "A listener's default certificate",
 }
 
