@@ -37,7 +37,9 @@ dev: build bin/demo ## Leave that stack running, for kubectl and the AWS CLI
 test: test-unit test-e2e ## Run the unit and end-to-end tests
 
 test-unit: ## Run the unit tests, with the race detector if there is a C compiler
-	go test $(RACE) $$(go list ./... | grep -v /tests/e2e)
+	sent=$$(mktemp) && trap 'rm -f "$$sent"' EXIT && \
+	SHAPES_SENT=$$sent go test $(RACE) $$(go list ./... | grep -v /tests/e2e) && \
+	go test $(RACE) ./tests/shapes -run TestSomeTestSentEveryRow -sent "$$sent"
 
 test-e2e: build ## Run the end-to-end tests
 	@hack/control-plane.sh >/dev/null

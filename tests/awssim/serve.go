@@ -50,6 +50,7 @@ func (s *Sim) serve(req *http.Request) (reply, error) {
 	if err != nil {
 		return malformed(err), nil
 	}
+	s.checkShape(req, r.Call)
 	var answer reply
 	if r.operator {
 		answer = s.serveOperator(r)
