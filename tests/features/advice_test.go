@@ -16,15 +16,15 @@ func TestQuotaAdviceNamesPathMTUDiscoveryAsFarAsItHelps(t *testing.T) {
 				kind := gate(w)
 				start(w)
 				w.Create("web", kind, manyRanges(40))
-				requireHeld(w, "web", "quota", "set aws-load-balancer-path-mtu-discovery to false, which saves 40")
+				w.RequireHeld("web", "quota", "set aws-load-balancer-path-mtu-discovery to false, which saves 40")
 				change(w, set("path-mtu-discovery", "false"))
 				w.RequireServes("web", world.InOffice)
 
 				w.Create("larger", kind, manyRanges(70))
-				requireHeld(w, "larger", "quota", "path-mtu-discovery", "not enough alone")
+				w.RequireHeld("larger", "quota", "path-mtu-discovery", "not enough alone")
 
 				w.Create("off", kind, manyRanges(70), set("path-mtu-discovery", "false"))
-				requireHeld(w, "off", "quota")
+				w.RequireHeld("off", "quota")
 				require.NotContains(w.T, strings.Join(w.Warnings("off"), "\n"), "path-mtu-discovery")
 			})
 		})

@@ -34,7 +34,7 @@ func TestServiceIsHeldUntilASubnetHasRoom(t *testing.T) {
 			w.Sim.LeaveFree(id, 3)
 		}
 		w.RequireNoWrite(func() { w.Create("web", kind) })
-		requireHeld(w, "web", append([]string{"8 free addresses"}, w.Cluster.PublicSubnets...)...)
+		w.RequireHeld("web", append([]string{"8 free addresses"}, w.Cluster.PublicSubnets...)...)
 
 		for _, id := range w.Cluster.PublicSubnets {
 			w.Sim.LeaveFree(id, 20)

@@ -86,13 +86,6 @@ func requireInSync(w *world.World) {
 	require.Equal(w.T, "InSync", w.Condition("web").Reason, "Events: %v", w.Events("web"))
 }
 
-// requireHeld fails unless the condition is false, and one Warning has all of the words.
-func requireHeld(w *world.World, name string, words ...string) {
-	w.T.Helper()
-	w.RequireWarning(name, words...)
-	require.Equal(w.T, metav1.ConditionFalse, w.Condition(name).Status)
-}
-
 // requireNoCall fails if the controller makes one of the calls while something runs.
 func requireNoCall(w *world.World, during func(), actions ...string) {
 	w.T.Helper()

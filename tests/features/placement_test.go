@@ -122,7 +122,7 @@ func TestElasticIPsPairInTheAnnotationsOrder(t *testing.T) {
 		require.Equal(w.T, map[string]string{public[2]: a, public[0]: b, public[1]: c}, w.Balancer("web").ElasticIPs)
 
 		w.RequireNoWrite(func() { w.Edit("web", set("eip-allocations", a+","+b)) })
-		requireHeld(w, "web", "eip-allocations", "2", "3")
+		w.RequireHeld("web", "eip-allocations", "2", "3")
 	})
 }
 

@@ -51,7 +51,7 @@ func TestDualStackNLBServesBothFamiliesAndKeepsItsRanges(t *testing.T) {
 		w.RequireServes("web", strangerV6)
 
 		change(w, unset("ip-address-type"))
-		w.RequireRefuses("web", strangerV6)
+		require.Equal(w.T, awssim.AtBalancer, w.Sim.Admits(w.Balancer("web").Name, awssim.Flow{From: strangerV6, Port: 443}).BlockedAt)
 		require.Equal(w.T, address, w.Balancer("web").DNSName)
 	})
 }
@@ -60,7 +60,7 @@ func TestDualStackNLBWithoutGroupsCannotPretendToRestrict(t *testing.T) {
 	world.Run(t, func(w *world.World) {
 		serve(w, gates["NLB without groups"](w), officeOnly)
 		w.RequireNoWrite(func() { w.Edit("web", dualStack) })
-		requireHeld(w, "web", "IPv6")
+		w.RequireHeld("web", "IPv6")
 	})
 }
 
@@ -70,7 +70,7 @@ func TestNLBWithoutGroupsThatHidesItsClientsCannotPretendToRestrict(t *testing.T
 		serve(w, gates["NLB without groups"](w), officeOnly)
 		w.KeepRefusing("web", world.Stranger)
 		w.Edit("web", set("target-group-attributes", "preserve_client_ip.enabled=false"))
-		requireHeld(w, "web", "preserve_client_ip")
+		w.RequireHeld("web", "preserve_client_ip")
 	})
 }
 
@@ -78,7 +78,7 @@ func TestEmptyRangesNeverOpenAnNLBWithoutGroups(t *testing.T) {
 	world.Run(t, func(w *world.World) {
 		serve(w, gates["NLB without groups"](w), rangesAnnotation(world.Office))
 		w.RequireNoWrite(func() { w.Edit("web", rangesAnnotation("")) })
-		requireHeld(w, "web", "empty")
+		w.RequireHeld("web", "empty")
 	})
 }
 
@@ -112,10 +112,10 @@ func TestMissingSourceOpensNothingAndCutsNobodyOff(t *testing.T) {
 				w.KeepServing("web", world.InOffice)
 				w.KeepRefusing("web", world.Stranger)
 				w.Edit("web", world.Ranges(), set(annotation, missing))
-				requireHeld(w, "web", missing)
+				w.RequireHeld("web", missing)
 
 				w.Create("new", kind, set(annotation, missing))
-				requireHeld(w, "new", missing)
+				w.RequireHeld("new", missing)
 				require.Len(w.T, w.Sim.Balancers(), 1)
 			})
 		})

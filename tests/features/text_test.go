@@ -88,7 +88,7 @@ func TestHugeValueGivesAShortWarning(t *testing.T) {
 	world.Each(t, map[string]string{"a keyword": "scheme", "groups": "security-groups", "subnets": "subnets", "tags": "additional-resource-tags"}, func(w *world.World, annotation string) {
 		start(w)
 		w.Create("web", set(annotation, strings.Repeat("%s", 100_000)))
-		requireHeld(w, "web", annotation)
+		w.RequireHeld("web", annotation)
 		require.Less(w.T, len(w.Warnings("web")[0]), 5000)
 		require.NotContains(w.T, w.Warnings("web")[0], "%!")
 	})

@@ -69,9 +69,9 @@ func requireNoGap(w *world.World, name string, during func()) {
 	during()
 }
 
-// requireHeld fails unless a Service's condition gives the reason, and a Warning has all of the words.
+// requireHeld is RequireHeld, for one reason.
 func requireHeld(w *world.World, name, reason string, words ...string) {
 	w.T.Helper()
 	require.Equal(w.T, reason, w.Condition(name).Reason, w.Condition(name).Message)
-	w.RequireWarning(name, append(words, "Held")...)
+	w.RequireHeld(name, words...)
 }

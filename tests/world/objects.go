@@ -89,11 +89,13 @@ func (w *World) Edit(name string, options ...Option) {
 	w.react()
 }
 
+const touchedKey = "example.com/touched"
+
 // Touch has a Service reconciled, without changing what it asks for.
 func (w *World) Touch(name string) {
 	w.T.Helper()
 	w.Edit(name, func(s *v1.Service) {
-		metav1.SetMetaDataAnnotation(&s.ObjectMeta, "example.com/touched", time.Now().Format(time.RFC3339Nano))
+		metav1.SetMetaDataAnnotation(&s.ObjectMeta, touchedKey, time.Now().Format(time.RFC3339Nano))
 	})
 }
 

@@ -61,13 +61,27 @@ func (w *World) Warnings(name string) []string {
 	return messages
 }
 
-// RequireWarning fails unless one Warning has all of the words.
+// RequireWarning fails unless one of the [World.CurrentWarnings] has all of the words.
 func (w *World) RequireWarning(name string, words ...string) {
 	w.T.Helper()
-	found := slices.ContainsFunc(w.Warnings(name), func(message string) bool {
+	found := slices.ContainsFunc(w.CurrentWarnings(name), func(message string) bool {
 		return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(message, word) })
 	})
-	require.True(w.T, found, "no Warning on %s has %q; Events: %v", name, words, w.Events(name))
+	require.True(w.T, found, "no current Warning on %s has %q; Events: %v", name, words, w.Events(name))
+}
+
+// RequireHeld fails unless a Service's condition says that it is held, with all of the words, and a Warning has said the same.
+func (w *World) RequireHeld(name string, words ...string) {
+	w.T.Helper()
+	condition := w.Condition(name)
+	require.Equal(w.T, metav1.ConditionFalse, condition.Status, "%s is not held; Events: %v", name, w.Events(name))
+	if condition.Reason != "AWSCallFailed" { // which holds only until a retry works
+		require.Regexp(w.T, "^Held", condition.Message)
+	}
+	for _, word := range words {
+		require.Contains(w.T, condition.Message, word)
+	}
+	w.RequireWarning(name, condition.Message)
 }
 
 func flows(service *v1.Service, client string) []awssim.Flow {
@@ -89,13 +103,30 @@ func (w *World) RequireServes(name, client string) {
 	}
 }
 
-// RequireRefuses fails if a client reaches any target on any port.
+// RequireRefuses fails unless a firewall stops a client on every port that the Service has a listener for, of which there must be one.
+// A missing load balancer, listener or target is no refusal.
 func (w *World) RequireRefuses(name, client string) {
 	w.T.Helper()
-	service := w.Service(name)
-	for _, flow := range flows(service, client) {
-		require.False(w.T, w.Sim.ReachesAny(BalancerName(service), flow).OK(), "%+v reaches %s", flow, name)
+	b := w.Balancer(name)
+	gate := awssim.AtBalancerIngress
+	if len(b.Groups) == 0 {
+		gate = awssim.AtNodeIngress
 	}
+	tried := slices.DeleteFunc(flows(w.Service(name), client), func(flow awssim.Flow) bool {
+		_, listens := b.Listener(flow.Port)
+		return !listens
+	})
+	require.NotEmpty(w.T, tried, "%s has no listener on which to refuse %s; Events: %v", name, client, w.Events(name))
+	for _, flow := range tried {
+		require.Equal(w.T, gate, w.Sim.ReachesAny(b.Name, flow).BlockedAt, "where %+v to %s is blocked", flow, name)
+	}
+}
+
+// RequireNoBalancer fails if a Service has a load balancer.
+func (w *World) RequireNoBalancer(name string) {
+	w.T.Helper()
+	_, exists := w.Sim.Balancer(BalancerName(w.Service(name)))
+	require.False(w.T, exists, "%s has a load balancer", name)
 }
 
 // RequireNoWrite fails if the controller writes to AWS while something runs.

@@ -106,6 +106,7 @@ func New(t T) *World {
 func (w *World) Start() {
 	w.T.Helper()
 	w.Stop()
+	w.events.noteStart()
 	awsConfig, cutOff := w.Sim.Process()
 	clients := awsclient.New(awsConfig)
 	factory := informers.NewSharedInformerFactory(w.Kube, 0)
