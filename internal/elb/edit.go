@@ -17,13 +17,15 @@ func (s *Session) Create(ctx context.Context, b Balancer) error {
 	if b.Hostname == "" { // a repeated request can be answered without it
 		return errEmptyReply
 	}
+	s.inventory.recent.noteCreation(b.Hostname)
+	s.inventory.recent.tags.Forget(b.handle())
 	s.store(&b)
 	return nil
 }
 
 // Delete deletes the balancer and its listeners, but not its target groups.
 func (s *Session) Delete(ctx context.Context) error {
-	if err := ignoreNotFound(s.driver().delete(ctx, s.Balancer)); err != nil {
+	if err := s.inventory.recent.noteDeletion(s.Balancer.Hostname, s.driver().delete(ctx, s.Balancer)); err != nil {
 		return err
 	}
 	s.inventory.balancers[s.Balancer.Kind].Delete(s.name)
@@ -33,27 +35,31 @@ func (s *Session) Delete(ctx context.Context) error {
 
 // Tag sets and then removes tags on the balancer.
 func (s *Session) Tag(ctx context.Context, set map[string]string, remove []string) error {
-	return retag(ctx, s.driver(), s.Balancer.handle(), s.Balancer.Tags, set, remove, func(tags map[string]string) {
+	return s.retag(ctx, s.driver(), s.Balancer.handle(), s.Balancer.Tags, set, remove, func(tags map[string]string) {
 		s.edit(func(b *Balancer) { b.Tags = tags })
 	})
 }
 
 // retag reports the tags after each call, because the first can work and the second fail.
-func retag(ctx context.Context, d driver, handle string, tags, set map[string]string, remove []string, changed func(map[string]string)) error {
+func (s *Session) retag(ctx context.Context, d driver, handle string, tags, set map[string]string, remove []string, changed func(map[string]string)) error {
+	become := func(next map[string]string) {
+		s.inventory.recent.tags.Note(handle, tags, next)
+		tags = next
+		changed(next)
+	}
 	if len(set) > 0 {
 		if err := d.addTags(ctx, handle, set); err != nil {
 			return err
 		}
-		tags = merged(tags, set)
-		changed(tags)
+		become(merged(tags, set))
 	}
 	if len(remove) > 0 {
 		if err := d.removeTags(ctx, handle, remove); err != nil {
 			return err
 		}
-		tags = maps.Clone(tags)
-		maps.DeleteFunc(tags, func(key, _ string) bool { return slices.Contains(remove, key) })
-		changed(tags)
+		kept := maps.Clone(tags)
+		maps.DeleteFunc(kept, func(key, _ string) bool { return slices.Contains(remove, key) })
+		become(kept)
 	}
 	return nil
 }
@@ -125,12 +131,5 @@ func (s *Session) Deregister(ctx context.Context, targetGroup string, ids []stri
 }
 
 func isBadTarget(err error) bool { return awserr.Is(err, "InvalidInstance", "InvalidTarget") }
-
-func ignoreNotFound(err error) error {
-	if awserr.IsNotFound(err) {
-		return nil
-	}
-	return err
-}
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

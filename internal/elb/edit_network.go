@@ -67,8 +67,9 @@ func (s *Session) ChangeListener(ctx context.Context, l Listener) error {
 
 // RemoveListener removes the NLB listener on a port.
 func (s *Session) RemoveListener(ctx context.Context, port int32) error {
-	_, err := s.inventory.network.api.DeleteListener(ctx, &v2.DeleteListenerInput{ListenerArn: &s.Balancer.Listener(port).ARN})
-	if err := ignoreNotFound(err); err != nil {
+	arn := s.Balancer.Listener(port).ARN
+	_, err := s.inventory.network.api.DeleteListener(ctx, &v2.DeleteListenerInput{ListenerArn: &arn})
+	if err := s.inventory.recent.noteDeletion(arn, err); err != nil {
 		return err
 	}
 	s.edit(func(b *Balancer) { b.removeListener(port) })
@@ -79,7 +80,7 @@ func (s *Session) RemoveListener(ctx context.Context, port int32) error {
 // TagListener sets and then removes tags on the NLB listener on a port.
 func (s *Session) TagListener(ctx context.Context, port int32, set map[string]string, remove []string) error {
 	l := s.Balancer.Listener(port)
-	return retag(ctx, s.inventory.network, l.ARN, l.Tags, set, remove, func(tags map[string]string) {
+	return s.retag(ctx, s.inventory.network, l.ARN, l.Tags, set, remove, func(tags map[string]string) {
 		s.edit(func(b *Balancer) { b.Listener(port).Tags = tags })
 	})
 }

@@ -28,6 +28,7 @@ func (s *Session) CreateTargetGroup(ctx context.Context, group TargetGroup) erro
 		return errEmptyReply
 	}
 	group.ARN = aws.ToString(output.TargetGroups[0].TargetGroupArn)
+	s.inventory.recent.noteCreation(group.ARN)
 	s.storeTargetGroup(&group)
 	return nil
 }
@@ -36,7 +37,7 @@ func (s *Session) CreateTargetGroup(ctx context.Context, group TargetGroup) erro
 func (s *Session) DeleteTargetGroup(ctx context.Context, name string) error {
 	group := s.TargetGroup(name)
 	_, err := s.inventory.network.api.DeleteTargetGroup(ctx, &v2.DeleteTargetGroupInput{TargetGroupArn: &group.ARN})
-	if err := ignoreNotFound(err); err != nil {
+	if err := s.inventory.recent.noteDeletion(group.ARN, err); err != nil {
 		return err
 	}
 	s.inventory.dropTargetGroup(group, group.BalancerARN)
@@ -82,7 +83,7 @@ func (s *Session) SetTargetAttributes(ctx context.Context, name string, changed 
 // TagTargetGroup sets and then removes tags on a target group.
 func (s *Session) TagTargetGroup(ctx context.Context, name string, set map[string]string, remove []string) error {
 	group := s.TargetGroup(name)
-	return retag(ctx, s.inventory.network, group.ARN, group.Tags, set, remove, func(tags map[string]string) {
+	return s.retag(ctx, s.inventory.network, group.ARN, group.Tags, set, remove, func(tags map[string]string) {
 		s.editTargetGroup(name, func(g *TargetGroup) { g.Tags = tags })
 	})
 }

@@ -3,6 +3,7 @@ package elb
 import (
 	"context"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -36,6 +37,7 @@ type Inventory struct {
 	balancers    map[Kind]*snapshot.Table[string, *Balancer] // by name
 	targetGroups *snapshot.Table[string, *TargetGroup]       // by name
 	tagPool      *tagPool
+	recent       recentWrites
 
 	mu    sync.Mutex
 	owner map[string][]string // target group names by balancer ARN and by Service UID; may hold too many
@@ -45,7 +47,7 @@ type Inventory struct {
 func NewInventory(classic *v1.Client, network *v2.Client, vpc string) *Inventory {
 	inv := &Inventory{
 		classic: classicDriver{classic, vpc}, network: networkDriver{network, vpc},
-		balancers: map[Kind]*snapshot.Table[string, *Balancer]{}, owner: map[string][]string{},
+		balancers: map[Kind]*snapshot.Table[string, *Balancer]{}, owner: map[string][]string{}, recent: newRecentWrites(),
 	}
 	for _, kind := range kinds {
 		inv.balancers[kind] = snapshot.NewTable(func(ctx context.Context) (map[string]*Balancer, error) {
@@ -175,7 +177,7 @@ func (inv *Inventory) dropTargetGroup(group *TargetGroup, balancerARN string) {
 }
 
 func (inv *Inventory) listBalancers(ctx context.Context, kind Kind) (map[string]*Balancer, error) {
-	listed, err := inv.driver(kind).list(ctx)
+	listed, err := inv.describeBalancers(ctx, kind)
 	if err != nil {
 		return nil, fmt.Errorf("listing %s load balancers: %w", kind, err)
 	}
@@ -205,11 +207,21 @@ func (inv *Inventory) listBalancers(ctx context.Context, kind Kind) (map[string]
 			delete(rows, name) // deleted since it was listed
 		}
 	}
+	inv.keepUnlisted(kind, rows)
 	return rows, nil
 }
 
+func (inv *Inventory) keepUnlisted(kind Kind, rows map[string]*Balancer) {
+	for name, known := range inv.balancers[kind].Rows() {
+		if rows[name] == nil && inv.recent.unlisted.Has(known.Hostname) {
+			rows[name] = new(*known)
+			rows[name].Unlisted = true
+		}
+	}
+}
+
 func (inv *Inventory) listTargetGroups(ctx context.Context) (map[string]*TargetGroup, error) {
-	listed, err := inv.network.listTargetGroups(ctx, &v2.DescribeTargetGroupsInput{PageSize: new(int32(pageSize))})
+	listed, err := inv.describeTargetGroups(ctx, &v2.DescribeTargetGroupsInput{PageSize: new(int32(pageSize))})
 	if err != nil {
 		return nil, fmt.Errorf("listing target groups: %w", err)
 	}
@@ -231,7 +243,8 @@ func (inv *Inventory) listTargetGroups(ctx context.Context) (map[string]*TargetG
 	if err != nil && !awserr.IsDenied(err) {
 		return nil, fmt.Errorf("reading the tags of target groups: %w", err)
 	}
-	rows := map[string]*TargetGroup{}
+	rows := maps.Clone(inv.targetGroups.Rows())
+	maps.DeleteFunc(rows, func(_ string, known *TargetGroup) bool { return !inv.recent.unlisted.Has(known.ARN) })
 	for _, group := range listed {
 		if group.Tags == nil {
 			group.Tags, group.TagsErr = tags[group.ARN], err

@@ -51,6 +51,8 @@ type Balancer struct {
 	Groups  []string
 	Subnets []Subnet
 	Tags    map[string]string
+	// Unlisted is set if we have just made it, and the last listing did not show it.
+	Unlisted bool
 	// TagsErr is set if IAM does not let us read the tags. Targets can follow the Nodes without them.
 	TagsErr error
 

@@ -108,7 +108,12 @@ func (d networkDriver) create(ctx context.Context, b *Balancer) error {
 	if len(output.LoadBalancers) == 0 {
 		return errEmptyReply
 	}
-	b.ARN, b.Hostname = aws.ToString(output.LoadBalancers[0].LoadBalancerArn), aws.ToString(output.LoadBalancers[0].DNSName)
+	made := output.LoadBalancers[0]
+	// A repeated request is answered with the existing NLB. If that is in service, it has more than we have just asked for.
+	if made.State != nil && made.State.Code == types.LoadBalancerStateEnumActive {
+		return errNotListedYet
+	}
+	b.ARN, b.Hostname = aws.ToString(made.LoadBalancerArn), aws.ToString(made.DNSName)
 	return nil
 }
 

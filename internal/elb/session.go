@@ -74,13 +74,15 @@ func (s *Session) reread(ctx context.Context) error {
 	if s.Balancer != nil {
 		kind = s.Balancer.Kind
 	}
-	found, err := s.inventory.driver(kind).list(ctx, s.name)
+	found, err := s.inventory.describeBalancers(ctx, kind, s.name)
 	if err != nil && !awserr.IsNotFound(err) {
 		return err
 	}
 	var b *Balancer
 	if len(found) > 0 {
 		b = found[0]
+	} else if err := s.confirmGone(ctx); err != nil {
+		return err
 	}
 	groups, err := s.rereadTargetGroups(ctx, b)
 	if err != nil {
@@ -102,7 +104,7 @@ func (s *Session) reread(ctx context.Context) error {
 func (s *Session) rereadTargetGroups(ctx context.Context, b *Balancer) ([]*TargetGroup, error) {
 	var groups []*TargetGroup
 	read := func(input *v2.DescribeTargetGroupsInput) error {
-		found, err := s.inventory.network.listTargetGroups(ctx, input)
+		found, err := s.inventory.describeTargetGroups(ctx, input)
 		groups = append(groups, found...)
 		if awserr.IsNotFound(err) {
 			return nil
@@ -138,7 +140,7 @@ func (s *Session) readDetails(ctx context.Context, b *Balancer, groups []*Target
 	if b.Attributes, err = s.inventory.driver(b.Kind).readAttributes(ctx, b); err != nil || b.Kind == Classic {
 		return err
 	}
-	if b.Listeners, err = s.inventory.network.readListeners(ctx, b, groups); err != nil {
+	if b.Listeners, err = s.inventory.describeListeners(ctx, b, groups); err != nil {
 		return err
 	}
 	for i, listener := range b.Listeners {
@@ -193,6 +195,16 @@ func (s *Session) RereadTags(ctx context.Context) error {
 	}
 	if err := fillTags(ctx, s.inventory.tagPool.read, b, groups); err != nil {
 		return fmt.Errorf("reading the tags of load balancer %s: %w", s.name, err)
+	}
+	// What we have only just made is as we made it.
+	unlisted := s.inventory.recent.unlisted
+	if b != nil && b.Tags == nil && unlisted.Has(b.Hostname) {
+		b = s.Balancer
+	}
+	for i, group := range groups {
+		if group.Tags == nil && unlisted.Has(group.ARN) {
+			groups[i] = s.TargetGroups[i]
+		}
 	}
 	s.replace(kind, b, groups)
 	return nil

@@ -37,6 +37,7 @@ func (inv *Inventory) readTags(ctx context.Context, handles []string) (tagsByHan
 			}
 			for _, handle := range batch {
 				all[handle] = merged(nil, found[handle])
+				inv.recent.tags.Correct(handle, all[handle])
 			}
 			return nil
 		})

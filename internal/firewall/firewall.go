@@ -44,11 +44,12 @@ type EC2 interface {
 
 // A Firewall is shared by all Services. It is safe for concurrent use.
 type Firewall struct {
-	ec2     EC2
-	cluster cluster.Identity
-	groups  *snapshot.Table[string, *Group]
-	rules   *snapshot.Table[string, *Rule]
-	locks   keylock.Locks[string] // by group ID, or by name for a group being made
+	ec2      EC2
+	cluster  cluster.Identity
+	groups   *snapshot.Table[string, *Group]
+	rules    *snapshot.Table[string, *Rule]
+	retagged *snapshot.TagEdits
+	locks    keylock.Locks[string] // by group ID, or by name for a group being made
 
 	mu        sync.Mutex
 	watched   map[string]snapshot.Moment // other groups whose rules are read, and since when
@@ -62,7 +63,7 @@ type Firewall struct {
 // New returns a firewall that has read nothing yet.
 func New(client EC2, id cluster.Identity) *Firewall {
 	f := &Firewall{
-		ec2: client, cluster: id,
+		ec2: client, cluster: id, retagged: snapshot.NewTagEdits(),
 		watched: map[string]snapshot.Moment{}, refusals: map[string]refusal{}, unsettled: map[string]time.Time{},
 	}
 	f.groups = snapshot.NewTable(f.listGroups, snapshot.Options{Lag: snapshot.MaxLag})

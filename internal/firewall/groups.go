@@ -193,6 +193,7 @@ func (f *Firewall) editTags(ctx context.Context, group *Group, set map[string]st
 			return fmt.Errorf("removing tags from security group %s: %w", group, err)
 		}
 	}
+	f.retagged.Note(group.ID, group.Tags, edited.Tags)
 	edited.Owned = f.cluster.Owns(edited.Tags)
 	f.groups.Put(group.ID, &edited)
 	return nil

@@ -37,6 +37,8 @@ type Rule struct {
 	Egress                   bool
 	// Owned is set if the rule has this cluster's owner tag.
 	Owned bool
+	// ForClients is set if the rule is tagged for one Service, as those in a load balancer's own group are.
+	ForClients bool
 	// Doubtful is set if we made the rule and AWS has not listed it yet. It may
 	// have been revoked already, so it is granted again, and revoked all the same.
 	Doubtful bool
@@ -51,8 +53,14 @@ func (r *Rule) String() string {
 
 func compareRules(a, b *Rule) int { return cmp.Compare(a.ID, b.ID) }
 
+func (f *Firewall) tagsFrom(id *string, from []ec2types.Tag) map[string]string {
+	tags := awsclient.Tags(from)
+	f.retagged.Correct(aws.ToString(id), tags)
+	return tags
+}
+
 func (f *Firewall) groupFrom(from ec2types.SecurityGroup) *Group {
-	tags := awsclient.Tags(from.Tags)
+	tags := f.tagsFrom(from.GroupId, from.Tags)
 	group := &Group{
 		ID: aws.ToString(from.GroupId), Name: aws.ToString(from.GroupName), Description: aws.ToString(from.Description),
 		Tags: tags, Owned: f.cluster.Owns(tags),
@@ -68,14 +76,14 @@ func (f *Firewall) groupFrom(from ec2types.SecurityGroup) *Group {
 var protocolNumbers = map[string]sg.Protocol{"1": sg.ICMP, "6": sg.TCP, "17": sg.UDP, "58": sg.ICMPv6}
 
 func (f *Firewall) ruleFrom(from ec2types.SecurityGroupRule) *Rule {
-	protocol := aws.ToString(from.IpProtocol)
+	protocol, tags := aws.ToString(from.IpProtocol), f.tagsFrom(from.SecurityGroupRuleId, from.Tags)
 	rule := &Rule{
 		Rule: sg.Rule{
 			Protocol: cmp.Or(protocolNumbers[protocol], sg.Protocol(protocol)),
 			From:     aws.ToInt32(from.FromPort), To: aws.ToInt32(from.ToPort),
 		},
 		ID: aws.ToString(from.SecurityGroupRuleId), GroupID: aws.ToString(from.GroupId), Description: aws.ToString(from.Description),
-		Egress: aws.ToBool(from.IsEgress), Owned: f.cluster.Owns(awsclient.Tags(from.Tags)),
+		Egress: aws.ToBool(from.IsEgress), Owned: f.cluster.Owns(tags), ForClients: tags[record.ServiceUIDTag] != "",
 	}
 	if rule.Protocol == sg.AllProtocols {
 		rule.From, rule.To = -1, -1

@@ -92,7 +92,7 @@ func (f *Firewall) authorize(ctx context.Context, grant Grant, rules []sg.Rule) 
 	}
 	for _, made := range output.SecurityGroupRules {
 		rule := f.ruleFrom(made)
-		rule.GroupID, rule.Owned = grant.GroupID, true
+		rule.GroupID, rule.Owned, rule.ForClients = grant.GroupID, true, grant.ServiceUID != ""
 		f.rules.Put(rule.ID, rule)
 	}
 	return nil
@@ -161,8 +161,9 @@ func (f *Firewall) AdoptRules(ctx context.Context, rules []*Rule, serviceUID str
 		return fmt.Errorf("tagging rules %v: %w", input.Resources, err)
 	}
 	for _, rule := range rules {
+		f.retagged.Note(rule.ID, nil, f.ownerTags(serviceUID))
 		adopted := *rule
-		adopted.Owned = true
+		adopted.Owned, adopted.ForClients = true, serviceUID != ""
 		f.rules.Put(rule.ID, &adopted)
 	}
 	return nil

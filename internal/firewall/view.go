@@ -66,7 +66,7 @@ func (f *Firewall) indexRules(v *View) {
 			rule = &doubtful
 		}
 		v.rules[rule.GroupID] = append(v.rules[rule.GroupID], rule)
-		if group := v.groups[rule.GroupID]; rule.Owned && group != nil && !group.Owned {
+		if group := v.groups[rule.GroupID]; rule.Owned && !rule.ForClients && group != nil && !group.Owned {
 			v.nodeRules = append(v.nodeRules, rule)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -94,7 +93,7 @@ func (d *differ) generatedUnderAnotherClusterName() *firewall.Group {
 	for _, id := range d.Balancer.Groups {
 		group := d.Firewall.Group(id)
 		if d.Balancer.Kind == elb.Network && group != nil && group.Tags[cluster.OwnerTag] == "" && !slices.Contains(d.namedGroups(), id) &&
-			group.Description == spec.NetworkGroupDescription && strings.HasPrefix(group.Name, spec.NamePrefix(d.Spec.Namespace, d.Spec.Name)) {
+			d.namedForService(group) {
 			return group
 		}
 	}

@@ -14,7 +14,7 @@ import (
 // pictured as creation leaves it, so that the same diffs finish the job.
 func (d *differ) prepareBalancer() error {
 	if d.live() {
-		if !d.Balancer.Detailed && (!d.applied(partSettings) || d.kind().needsDetails(d)) {
+		if !d.Balancer.Detailed && (d.Balancer.Unlisted || !d.applied(partSettings) || d.kind().needsDetails(d)) {
 			return ErrNeedsDetails
 		}
 		return nil

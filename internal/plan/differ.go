@@ -91,7 +91,7 @@ func Make(in Input) (*Plan, error) {
 
 func (d *differ) diff() error {
 	for _, stage := range []func() error{
-		d.readRecord, d.checkImmutable, d.adopt, d.place, d.layOutAccess, d.fingerprint,
+		d.readRecord, d.checkImmutable, d.adopt, d.checkOwnGroup, d.place, d.layOutAccess, d.fingerprint,
 		d.prepareBalancer, d.diffSettings, d.diffAccess, d.diffNodeAccess, d.diffRecord,
 	} {
 		if err := stage(); err != nil {

@@ -12,6 +12,7 @@ const (
 	InvalidSubnets       Reason = "InvalidSubnets"
 	ImmutableSetting     Reason = "ImmutableSetting"
 	NotOurs              Reason = "LoadBalancerNotOurs"
+	TagsMissing          Reason = "TagsMissing"
 	AdoptionNeedsConsent Reason = "AdoptionNeedsConsent"
 	OverlayMissing       Reason = "ConfigOverlayMissing"
 	QuotaExceeded        Reason = "QuotaExceeded"

@@ -86,8 +86,10 @@ func grant(rules firewall.Grant) func(context.Context, AWS) error {
 // revokeStep lets narrowing go ahead of the listeners, and cleans a group before it is attached.
 func (d *differ) revokeStep(rule *firewall.Rule, full bool) step {
 	switch {
-	case full || !d.live() || !slices.Contains(d.Balancer.Groups, rule.GroupID):
+	case full:
 		return stepMakeRoom
+	case !d.live() || !slices.Contains(d.Balancer.Groups, rule.GroupID):
+		return stepNarrow
 	case !slices.ContainsFunc(d.access.layout.ClientRules, rule.CoversPorts):
 		return stepRemove
 	case d.attachesUserGroup():

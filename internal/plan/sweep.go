@@ -29,6 +29,8 @@ type Shared struct {
 	TargetGroups map[string]*elb.TargetGroup
 	// Pending is what balancers that are being made or changed will use.
 	Pending []Uses
+	// Unlisted are the UIDs of Services whose balancers may exist although no listing shows them.
+	Unlisted sets.Set[string]
 	// KeepNodeRules is set if node groups must not be edited.
 	KeepNodeRules bool
 	// Vacated, if set, reports whether no machine of the cluster has a group any more.
@@ -123,6 +125,8 @@ func (s Shared) needed(rule *firewall.Rule, used usage) bool {
 	switch {
 	case used.pending.Has(digest), slices.ContainsFunc(used.reliers[digest], func(uid string) bool { return s.serves(rule, uid) }):
 		return true
+	case s.mayServeUnlisted(rule):
+		return true
 	case rule.Source.Group == "":
 		return s.mayServeInheritedNLB(rule, used.inheritedNLBs)
 	case used.unrecorded.Has(string(rule.Source.Group)):
@@ -131,6 +135,17 @@ func (s Shared) needed(rule *firewall.Rule, used usage) bool {
 	// Another cluster on the same nodes may attach the same user-owned group, and take our rule for a user's.
 	source := s.Firewall.Group(string(rule.Source.Group))
 	return (source == nil || !source.Owned) && s.Cluster.TaggedForAnother(s.Firewall.Group(rule.GroupID).Tags)
+}
+
+// mayServeUnlisted rules out only what is plainly for another Service.
+func (s Shared) mayServeUnlisted(rule *firewall.Rule) bool {
+	var owner string
+	if source := s.Firewall.Group(string(rule.Source.Group)); source != nil {
+		owner = source.ServiceUID()
+	} else if rule.Source.Group == "" {
+		owner = s.NodePortOwner(rule.From)
+	}
+	return len(s.Unlisted) > 0 && (owner == "" || s.Unlisted.Has(owner))
 }
 
 // serves reports whether a rule is of use to a Service whose record mentions it. That Service may be held, or gone.

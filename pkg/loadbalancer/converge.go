@@ -159,8 +159,8 @@ func (a *attempt) carryOut(ctx context.Context, p *plan.Plan) (done bool, err er
 	}
 	a.plan = p
 	if !a.spec.ContinuousSync && !p.OnlyTargets() {
-		// Once a read has shown the new rules, their absence is drift rather than lag. A failure only delays that report.
-		_, _ = a.firewall.Read(ctx, snapshot.Now())
+		// Once a read has shown what is new, its absence is drift rather than lag. A failure only delays that report.
+		_ = a.confirm(ctx, snapshot.Now())
 	}
 	a.tracker.dropClaims(a.service.UID) // the balancer's record holds them now
 	return true, a.tidy(ctx, p)

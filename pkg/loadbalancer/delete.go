@@ -64,15 +64,20 @@ func (r *Reconciler) hasLeftovers(ctx context.Context, service *v1.Service) (boo
 	if err := r.inventory.CheckUnattached(ctx, spec.NamePrefix(service.Namespace, service.Name)); err != nil {
 		return false, err
 	}
-	uid := string(service.UID)
-	if slices.ContainsFunc(r.inventory.TargetGroupsOf(nil, uid), func(g *elb.TargetGroup) bool { return r.deps.Cluster.Owns(g.Tags) }) {
+	if r.listsAnythingOf(service) {
 		return true, nil
 	}
-	view, err := r.firewall.Read(ctx, snapshot.Now())
-	if err != nil {
+	if _, err := r.firewall.Read(ctx, snapshot.Now()); err != nil {
 		return false, err
 	}
-	return len(view.OwnGroups(uid)) > 0 || r.firewall.Unsettled(uid) || len(r.garbage(nil).Rules) > 0, nil
+	return r.listsAnythingOf(service) || r.firewall.Unsettled(string(service.UID)) || len(r.garbage(nil).Rules) > 0, nil
+}
+
+// listsAnythingOf reports whether the listings show a balancer, a target group or a group of the Service's.
+func (r *Reconciler) listsAnythingOf(service *v1.Service) bool {
+	uid := string(service.UID)
+	owned := func(g *elb.TargetGroup) bool { return r.deps.Cluster.Owns(g.Tags) }
+	return r.balancerOf(service) != nil || slices.ContainsFunc(r.inventory.TargetGroupsOf(nil, uid), owned) || len(r.firewall.View().OwnGroups(uid)) > 0
 }
 
 // Delete removes all that the Service owns. It never waits: an error brings the framework back later.
@@ -101,7 +106,7 @@ func (r *Reconciler) Delete(ctx context.Context, service *v1.Service) error {
 
 func (r *Reconciler) finish(ctx context.Context, service *v1.Service) {
 	r.clearCondition(ctx, service)
-	r.tracker.release(service.UID)
+	r.tracker.release(service)
 }
 
 func (a *attempt) tearDown(ctx context.Context) error {

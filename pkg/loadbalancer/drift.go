@@ -109,7 +109,7 @@ func (d *driftController) resync(ctx context.Context, asOf snapshot.Moment) erro
 	d.awaitBusy(ctx)
 	d.forgetDeparted()
 	d.orphans.report(ctx, d.findOrphans())
-	return errors.Join(vacatedErr, d.removeLeftovers(ctx, nil), d.removeLateGroups(ctx, listedAt))
+	return errors.Join(vacatedErr, d.removeLeftovers(ctx, nil), d.finishCleanUps(ctx, listedAt))
 }
 
 func (d *driftController) reconcileAll(ctx context.Context) {
@@ -196,17 +196,20 @@ func (d *driftController) forgetDeparted() {
 	}
 }
 
-// removeLateGroups finishes clean-ups that ended before EC2 listed the Service's
-// group. Unlike an orphan's, that Service's end was seen by this process.
-func (d *driftController) removeLateGroups(ctx context.Context, listedAt time.Time) (err error) {
-	for uid, releasedAt := range d.tracker.recentlyReleased() {
+// finishCleanUps removes what AWS listed only after its Service's clean-up.
+// Unlike an orphan's, that Service's end was seen by this process.
+func (d *driftController) finishCleanUps(ctx context.Context, listedAt time.Time) (err error) {
+	// A late creation can show just after the memory of a deletion that missed it has run out.
+	const patience = 2 * snapshot.MaxLag
+	for uid, released := range d.tracker.recentlyReleased() {
 		d.ifIdle(uid, func() {
-			service, late := d.services.byUID(uid), d.firewall.View().OwnGroups(string(uid))
+			service, late := d.services.byUID(uid), d.listsAnythingOf(released.service)
 			switch {
-			case service != nil && wantsBalancer(service), len(late) == 0 && listedAt.Sub(releasedAt) > snapshot.MaxLag:
+			case service != nil && wantsBalancer(service), !late && listedAt.Sub(released.at) > patience:
 				d.tracker.settle(uid)
-			case len(late) > 0:
-				err = errors.Join(err, d.removeLeftovers(ctx, late))
+			case late:
+				a := &attempt{observer: d.observe(released.service, snapshot.Cached), state: &serviceState{}}
+				err = errors.Join(err, a.tearDown(withService(ctx, released.service)))
 			}
 		})
 	}

@@ -16,7 +16,7 @@ func (r *Reconciler) findOrphans() []plan.Orphan {
 	released := r.tracker.recentlyReleased()
 	return slices.DeleteFunc(r.shared(nil).Orphans(func(uid string) bool { return accountable(r.services.byUID(types.UID(uid))) }), func(o plan.Orphan) bool {
 		_, cleaning := released[types.UID(o.ServiceUID)]
-		return cleaning && o.Subject == plan.SecurityGroup
+		return cleaning
 	})
 }
 

@@ -60,7 +60,8 @@ type Dependencies struct {
 
 // A Reconciler is safe for concurrent use. Work on one Service is serialised, and no lock spans Services.
 type Reconciler struct {
-	deps Dependencies
+	deps      Dependencies
+	startedAt time.Time
 
 	firewall  *firewall.Firewall
 	inventory *elb.Inventory
@@ -82,6 +83,7 @@ func New(deps Dependencies) (*Reconciler, error) {
 	registerMetrics()
 	r := &Reconciler{
 		deps:      deps,
+		startedAt: time.Now(),
 		tracker:   newTracker(),
 		firewall:  firewall.New(deps.AWS.EC2, deps.Cluster),
 		inventory: elb.NewInventory(deps.AWS.ELB, deps.AWS.ELBv2, deps.Cluster.VPC),

@@ -24,10 +24,24 @@ func (r *Reconciler) garbage(vacated func(groupID string) bool) plan.Garbage {
 
 func (r *Reconciler) shared(pending []plan.Uses) plan.Shared {
 	return plan.Shared{
-		Cluster: r.deps.Cluster, Pending: pending, KeepNodeRules: r.deps.Config.DisableSecurityGroupIngress,
+		Cluster: r.deps.Cluster, Pending: pending, Unlisted: r.unlisted(), KeepNodeRules: r.deps.Config.DisableSecurityGroupIngress,
 		Firewall: r.firewall.View(), Balancers: r.inventory.Balancers(), TargetGroups: r.inventory.TargetGroups(),
 		NodePortOwner: r.services.ownerUID,
 	}
+}
+
+// unlisted returns the Services whose published balancers are not listed, while an earlier process may only just have made them.
+func (r *Reconciler) unlisted() sets.Set[string] {
+	uids := sets.New[string]()
+	if time.Since(r.startedAt) > snapshot.MaxLag {
+		return uids
+	}
+	for _, service := range r.services.all() {
+		if wantsBalancer(service) && len(service.Status.LoadBalancer.Ingress) > 0 && len(r.inventory.Named(Name(service))) == 0 {
+			uids.Insert(string(service.UID))
+		}
+	}
+	return uids
 }
 
 // AWS holds on to a detached group for some minutes. For that long it is asked often, and then only at each resync.

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -21,12 +22,17 @@ type tracker struct {
 	services map[types.UID]*serviceState
 	// pending is what balancers will share once their records say so.
 	pending map[types.UID]plan.Uses
-	// released says when Services were cleaned up, since a group that EC2 lists late may still surface.
-	released map[types.UID]time.Time
+	// released are the Services that were cleaned up lately, since what AWS lists late may still surface.
+	released map[types.UID]release
 	// idleCalls were spent by drift checks that found nothing, and are not yet charged to their budget.
 	idleCalls int
 	// warnedNodes have had their Warning, which every Service would otherwise repeat.
 	warnedNodes sets.Set[string]
+}
+
+type release struct {
+	service *v1.Service
+	at      time.Time
 }
 
 // A serviceState belongs to whoever holds the Service's lock.
@@ -60,7 +66,7 @@ type summary struct {
 func newTracker() *tracker {
 	return &tracker{
 		services: map[types.UID]*serviceState{}, pending: map[types.UID]plan.Uses{},
-		released: map[types.UID]time.Time{}, warnedNodes: sets.New[string](),
+		released: map[types.UID]release{}, warnedNodes: sets.New[string](),
 	}
 }
 
@@ -127,14 +133,14 @@ func (t *tracker) forget(uid types.UID) {
 }
 
 // release forgets a Service whose clean-up is done.
-func (t *tracker) release(uid types.UID) {
-	t.forget(uid)
+func (t *tracker) release(service *v1.Service) {
+	t.forget(service.UID)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.released[uid] = time.Now()
+	t.released[service.UID] = release{service, time.Now()}
 }
 
-func (t *tracker) recentlyReleased() map[types.UID]time.Time {
+func (t *tracker) recentlyReleased() map[types.UID]release {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return maps.Clone(t.released)

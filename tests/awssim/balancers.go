@@ -271,9 +271,11 @@ func (s *Sim) removeBalancer(b *Balancer) {
 	}
 	if b.Kind == Classic {
 		s.classics.remove(b.Name)
+		showDeleted(s, &s.classics, b.Name, b)
 		return
 	}
 	s.networks.remove(b.Name)
+	showDeleted(s, &s.networks, b.Name, new(*b))
 	s.setListeners(b, nil)
 }
 

@@ -49,6 +49,7 @@ func (s *Sim) createClassic(r *request) error {
 	port := strconv.Itoa(int(r.list("Listeners")[0].num("InstancePort")))
 	b.HealthCheck = HealthCheck{Protocol: "TCP", Port: port, Interval: 30, Timeout: 5, Healthy: 10, Unhealthy: 2}
 	s.classics.put(b.Name, b)
+	hideNew(s, &s.classics, b.Name, b.Name)
 	s.syncInterfaces(b)
 	r.out.text("DNSName", b.DNSName)
 	return nil

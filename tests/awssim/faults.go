@@ -14,8 +14,16 @@ type Faults struct {
 	// Lag hides rules, groups and instances from reads for this long after they are made, by anyone, and for a
 	// random part of LagJitter more. Writes know of them at once, so a repeat says Duplicate.
 	Lag, LagJitter time.Duration
-	// LagRefusesWrites makes writes too deny that a hidden group exists, except a repeat of its creation.
+	// ELBLag does the same for load balancers, NLB listeners and target groups.
+	ELBLag time.Duration
+	// TagLag makes reads show the old tags for this long after an edit, in EC2 and ELB.
+	TagLag time.Duration
+	// DeleteLag makes reads show rules, groups, load balancers, NLB listeners and target groups for this long after their deletion.
+	DeleteLag time.Duration
+	// LagRefusesWrites makes writes too deny that a hidden group or ELB resource exists, except a repeat of its creation.
 	LagRefusesWrites bool
+	// LagDeniesWrites makes IAM deny writes to a hidden ELB resource, as it does when it does not see the tags yet.
+	LagDeniesWrites bool
 	// Linger keeps the interfaces of a deleted balancer, and so its groups in use, for this long.
 	// A subnet that is removed from a balancer keeps its zone taken for as long, and one that is added to an NLB takes as long to set up.
 	Linger time.Duration
@@ -52,6 +60,10 @@ func (s *Sim) SetFaults(f Faults) {
 	if f.Lag == 0 && f.LagJitter == 0 {
 		clear(s.hiddenUntil)
 	}
+	if f.ELBLag == 0 && f.TagLag == 0 && f.DeleteLag == 0 {
+		s.unseen = nil
+		clear(s.newUntil)
+	}
 	if !f.Throttle {
 		clear(s.buckets)
 	}
@@ -70,6 +82,9 @@ func (s *Sim) obstacle(r *request) error {
 			codes = []string{"InternalError", "Unavailable"}
 		}
 		return fail(codes[s.random.IntN(len(codes))], "An internal error has occurred")
+	}
+	if err := s.refuseNew(r); err != nil {
+		return err
 	}
 	return s.authorize(r)
 }

@@ -154,8 +154,10 @@ func (s *Sim) removeGroup(g *group) error {
 	}
 	for _, rule := range g.rules {
 		s.rules.remove(rule.ID)
+		showDeleted(s, &s.rules, rule.ID, rule)
 	}
 	s.groups.remove(g.ID)
+	showDeleted(s, &s.groups, g.ID, g)
 	return nil
 }
 

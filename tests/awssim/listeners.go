@@ -146,7 +146,11 @@ func (s *Sim) createListener(r *request, b *Balancer) error {
 		return nil
 	}
 	l.ARN = fmt.Sprintf("%s/%016x", strings.Replace(b.ARN, ":loadbalancer/", ":listener/", 1), s.next())
-	return s.putListener(r, b, l)
+	if err := s.putListener(r, b, l); err != nil {
+		return err
+	}
+	s.hideNewListener(b, l.ARN)
+	return nil
 }
 
 func (s *Sim) modifyListener(r *request, b *Balancer, old *Listener) error {
@@ -164,6 +168,7 @@ func (s *Sim) modifyListener(r *request, b *Balancer, old *Listener) error {
 }
 
 func (s *Sim) deleteListener(_ *request, b *Balancer, l *Listener) error {
+	s.showDeletedListener(b, *l)
 	s.setListeners(b, otherListeners(b, l.ARN))
 	return nil
 }

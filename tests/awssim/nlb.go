@@ -141,6 +141,7 @@ func (s *Sim) createNetwork(r *request) error {
 		b.Attributes["ipv6.deny_all_igw_traffic"] = yes
 	}
 	s.networks.put(b.Name, b)
+	hideNew(s, &s.networks, b.Name, b.ARN)
 	s.syncInterfaces(b)
 	s.writeNetworks(r.out, func(*Balancer) string { return provisioning }, b)
 	return nil

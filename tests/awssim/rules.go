@@ -318,6 +318,7 @@ func (s *Sim) removeRule(rule *Rule) {
 	g := s.groups.get(rule.Group)
 	g.rules = slices.DeleteFunc(g.rules, func(other *Rule) bool { return other == rule })
 	s.rules.remove(rule.ID)
+	s.showDeletedRule(g, rule)
 	if s.Unverified.RuleIDsReturn {
 		s.formerRules[rule.key()] = rule.ID
 	}

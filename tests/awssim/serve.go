@@ -193,6 +193,7 @@ func (s *Sim) dispatch(r *request) error {
 	if r.API == EC2 && r.Write {
 		r.out.flag("return", true)
 	}
+	defer s.rewindFor(r)()
 	return handler.run(s, r)
 }
 

@@ -44,6 +44,8 @@ type Sim struct {
 	faults      Faults
 	random      *rand.Rand
 	hiddenUntil map[string]time.Time
+	newUntil    map[string]time.Time // of ELB resources
+	unseen      []unseenWrite
 	lingering   map[string]time.Time
 	buckets     map[string]*tokens
 
@@ -62,6 +64,7 @@ func New() *Sim {
 		formerRules: map[ruleKey]string{},
 		hostsTaken:  map[string]int{},
 		hiddenUntil: map[string]time.Time{},
+		newUntil:    map[string]time.Time{},
 		lingering:   map[string]time.Time{},
 		buckets:     map[string]*tokens{},
 		killed:      map[string]bool{},

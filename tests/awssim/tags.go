@@ -161,6 +161,7 @@ func (s *Sim) tagsToChange(r *request) ([]Tags, error) {
 				return nil, err
 			}
 		}
+		s.showOldTags(all[i])
 	}
 	return all, nil
 }
@@ -263,13 +264,16 @@ func kindOfARN(arn string) string {
 // Tag sets tags, reserved ones too, on an EC2 resource, a balancer (by name or ARN), a listener or a target group.
 func (s *Sim) Tag(id string, tags Tags) {
 	defer s.lock()()
-	maps.Copy(must(s.anyTags(id)), tags)
+	have := must(s.anyTags(id))
+	s.showOldTags(have)
+	maps.Copy(have, tags)
 }
 
 // Untag removes tags from anything that Tag takes.
 func (s *Sim) Untag(id string, keys ...string) {
 	defer s.lock()()
 	tags := must(s.anyTags(id))
+	s.showOldTags(tags)
 	for _, key := range keys {
 		delete(tags, key)
 	}

@@ -144,6 +144,7 @@ func (s *Sim) createTargetGroup(r *request) error {
 	}
 	g.ARN = fmt.Sprintf("%stargetgroup/%s/%016x", arnPrefix, g.Name, s.next())
 	s.targetGroups.put(g.ARN, g)
+	hideNew(s, &s.targetGroups, g.ARN, g.ARN)
 	writeTargetGroups(r.out, g)
 	return nil
 }
@@ -163,17 +164,24 @@ func (*Sim) modifyTargetGroup(r *request, g *TargetGroup) error {
 
 func (s *Sim) deleteTargetGroup(r *request) error {
 	arn := r.str("TargetGroupArn")
-	if g := s.targetGroups.get(arn); g != nil && g.Balancer != "" {
+	g := s.targetGroups.get(arn)
+	if g == nil {
+		return nil
+	}
+	if g.Balancer != "" {
 		return fail("ResourceInUse", "Target group '%s' is currently in use by a listener or a rule", arn)
 	}
 	s.targetGroups.remove(arn)
+	showDeleted(s, &s.targetGroups, arn, g)
 	return nil
 }
 
 func (s *Sim) targetGroupsOf(listeners []Listener) *table[TargetGroup] {
 	var used table[TargetGroup]
 	for _, l := range listeners {
-		used.put(l.TargetGroup, s.targetGroups.get(l.TargetGroup))
+		if g := s.targetGroups.get(l.TargetGroup); g != nil { // a read may not see it
+			used.put(g.ARN, g)
+		}
 	}
 	return &used
 }

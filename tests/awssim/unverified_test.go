@@ -95,6 +95,18 @@ var readings = map[string]struct {
 		arn := got(w.listen(w.addNetwork("web"), w.addTargetGroup("web", "TCP"), "TLS", 443)).Listeners[0].ListenerArn
 		return code(w.v2.RemoveListenerCertificates(w.ctx, &elbv2.RemoveListenerCertificatesInput{ListenerArn: arn, Certificates: certificates(certA)}))
 	}},
+	"SetGroupsResetsPrivateLink": {"true", "false", func(w *world, group string) string {
+		in := w.networkInput("web")
+		in.SecurityGroups = []string{group}
+		set := &elbv2.SetSecurityGroupsInput{
+			LoadBalancerArn: got(w.v2.CreateLoadBalancer(w.ctx, in)).LoadBalancers[0].LoadBalancerArn,
+			SecurityGroups:  in.SecurityGroups, EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic: "off",
+		}
+		got(w.v2.SetSecurityGroups(w.ctx, set))
+		set.EnforceSecurityGroupInboundRulesOnPrivateLinkTraffic = ""
+		got(w.v2.SetSecurityGroups(w.ctx, set))
+		return fmt.Sprint(w.Balancers()[0].PrivateLinkUnchecked)
+	}},
 	"SharedELBAccountBucket": {success, "Throttling", func(w *world, _ string) string {
 		w.SetFaults(awssim.Faults{Throttle: true})
 		for range 40 {
