@@ -43,6 +43,7 @@ test-unit: ## Run the unit tests, with the race detector if there is a C compile
 
 test-e2e: build ## Run the end-to-end tests
 	@hack/control-plane.sh >/dev/null
+	@hack/tool.sh helm >/dev/null
 	go test -count=1 ./tests/e2e -binary $(abspath $(BINARY))
 
 test-image: bin/linux-$(shell go env GOHOSTARCH)/$(NAME) ## Build an image, unpack it and run its entry point (Linux only)

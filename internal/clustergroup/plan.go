@@ -43,7 +43,8 @@ func (g goal) apply(now attachment, tagged map[string]bool) (attachment, *warnin
 		case !ours:
 		case from == fromOverlay && g.overlayAbsent && group != g.group:
 			return now, warn(reasonHeld, "Security group %s stays attached: ClusterSecurityGroup was set in the ConfigMap "+
-				"kube-system/aws-cloud-controller-manager, which is now missing or unreadable. Restore it, or make it empty, and restart.", group)
+				"kube-system/aws-cloud-controller-manager, which is now missing, forbidden or disabled. Restore it, or make it empty, and restart. "+
+				"With --disable-config-overlay, set ClusterSecurityGroup = %[1]s in the cloud-config file, or detach the group yourself.", group)
 		case group == g.group:
 			next.marks[group] = g.origin
 		case from == fromAuto && g.origin == fromAuto && g.group == "":

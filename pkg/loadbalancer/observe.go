@@ -152,7 +152,8 @@ func (o *observer) refusal(ctx context.Context) error {
 }
 
 var errOverlayMissing = errors.New("the cluster's load balancers were set up under the ConfigMap kube-system/aws-cloud-controller-manager, " +
-	"which was missing or unreadable at start; restore it, or create it empty to do without it, and restart the controller")
+	"which was missing, forbidden or disabled at start; restore it, or create it empty to do without it, and restart the controller. " +
+	"With --disable-config-overlay, copy its settings to the cloud-config file, restart, and remove the tag aws-ccm/config-overlay from each load balancer")
 
 // together runs reads side by side, and returns every failure.
 func together(reads ...func() error) error {

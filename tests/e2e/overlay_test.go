@@ -65,7 +65,7 @@ func TestDisablingAnOverlayThatWasInForceOpensNothing(t *testing.T) {
 		for _, held := range both {
 			_, err := c.AwaitEvent(c.ctx, held, func(event v1.Event) bool { return event.Reason == "ConfigOverlayMissing" })
 			require.NoError(t, err)
-			c.awaitInSync(t, held, metav1.ConditionFalse)
+			assert.Contains(t, c.awaitInSync(t, held, metav1.ConditionFalse), disableOverlay, "the advice covers the flag")
 		}
 		assert.Len(t, c.local.Sim.Balancers(), 1, "no load balancer is made")
 		c.assertAccess(t, service, officeClient)
