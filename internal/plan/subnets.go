@@ -35,6 +35,7 @@ func (d *differ) place() (err error) {
 		if wanted, err = d.Subnets.Discover(d.Spec.Internal); err != nil {
 			return &HoldError{Reason: InvalidSubnets, Err: err}
 		}
+		d.reportZonesOutside(wanted)
 	}
 
 	mappings, err := d.pairAddresses(wanted)
@@ -124,7 +125,7 @@ func (d *differ) addNodeZones() {
 	for _, zone := range zones {
 		switch i := slices.IndexFunc(found, func(s subnets.Subnet) bool { return s.Zone == zone }); {
 		case i < 0:
-			d.report(Warning, ZoneNotCovered, "Nodes in %s get no traffic: the load balancer has no subnet there, and none can be discovered", zone)
+			d.reportNoSubnet(zone)
 		case fixed:
 			d.report(Warning, ZoneNotCovered, "Nodes in %s get no traffic: the load balancer has fixed addresses, "+
 				"so list a subnet and an address for that zone in its annotations", zone)
@@ -132,6 +133,24 @@ func (d *differ) addNodeZones() {
 			d.placement.add = append(d.placement.add, elb.Subnet{ID: found[i].ID})
 		}
 	}
+}
+
+// reportZonesOutside names the zones of targets that a new balancer will not be in.
+func (d *differ) reportZonesOutside(discovered []subnets.Subnet) {
+	zones := sets.New[string]()
+	for _, node := range d.Fleet.Targets {
+		zones.Insert(node.Zone)
+	}
+	for _, subnet := range discovered {
+		zones.Delete(subnet.Zone)
+	}
+	for _, zone := range sets.List(zones) {
+		d.reportNoSubnet(zone)
+	}
+}
+
+func (d *differ) reportNoSubnet(zone string) {
+	d.report(Warning, ZoneNotCovered, "Nodes in %s get no traffic: the load balancer has no subnet there, and %s", zone, d.Subnets.WhyNone(zone, d.Spec.Internal))
 }
 
 // subnetRanges returns the ranges of the subnets that the balancer has or gets.

@@ -59,14 +59,28 @@ func (p *parser) warnOfTLSToKubeProxy() {
 // checkTrafficProbe covers a check that goes to a listener's own node port.
 func (p *parser) checkTrafficProbe(l elb.Listener) {
 	switch protocol := p.Health.Protocol; {
+	case l.Backend == elb.UDP && !p.carriesTCP(l.NodePort):
+		p.warn("The health check of port %d cannot pass: it is %s, and the node port carries only UDP; set aws-load-balancer-healthcheck-port to %s",
+			l.Port, protocol, p.betterHealthPort())
 	case protocol == elb.HTTP && speaksTLS(l.Backend), speaksTLS(protocol) && l.Backend == elb.HTTP:
 		p.warn("The health check of port %d cannot pass: it is %s, and aws-load-balancer-backend-protocol says that the pods speak %s; "+
 			"change aws-load-balancer-healthcheck-protocol", l.Port, protocol, l.Backend)
 	}
 }
 
+func (p *parser) betterHealthPort() string {
+	if p.service.Spec.HealthCheckNodePort != 0 {
+		return "the healthCheckNodePort, or remove it"
+	}
+	return "a node port that carries TCP or to kube-proxy's 10256, or set externalTrafficPolicy to Local"
+}
+
 func speaksTLS(protocol elb.Protocol) bool {
 	return protocol == elb.HTTPS || protocol == elb.SSL || protocol == elb.TLS
+}
+
+func (p *parser) carriesTCP(nodePort int32) bool {
+	return slices.ContainsFunc(p.Listeners, func(l elb.Listener) bool { return l.NodePort == nodePort && l.Backend != elb.UDP })
 }
 
 // isPodPort reports whether a number is one of the Service's ports or target ports, and none of its node ports.

@@ -33,6 +33,11 @@ func (p *parser) reportNoEffect() {
 	if p.ManageNodeRules && p.config.DisableSecurityGroupIngress {
 		p.noEffect("DisableSecurityGroupIngress is on in the cloud-config", "manage-backend-security-group-rules")
 	}
+	// Charts list ::/0 beside 0.0.0.0/0 to say "everyone", which holds without IPv6 too.
+	ipv6 := slices.IndexFunc(p.Sources, func(s sg.Source) bool { return s.CIDR.Addr().Is6() && !s.Everyone() })
+	if ipv6 >= 0 && !p.DualStack {
+		p.warn("Source range %s has no effect, because only an NLB whose aws-load-balancer-ip-address-type is dualstack takes IPv6 clients", p.Sources[ipv6].CIDR)
+	}
 }
 
 func (p *parser) reportUnusedTLSSettings() {
@@ -65,6 +70,7 @@ func (p *parser) reportUnusedBackendProtocol() {
 			p.noEffect("a Classic load balancer knows only tcp, ssl, http and https; it passes TCP on as it is", name)
 		}
 	case p.backend == elb.HTTP:
+		p.noEffect("an NLB does not read HTTP, and so adds no X-Forwarded-For header", name)
 	case !p.hasTLSListener():
 		p.noEffect("an NLB that ends no TLS passes traffic on as it is", name)
 	case p.backend != elb.SSL:

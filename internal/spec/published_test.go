@@ -195,6 +195,7 @@ func TestSettingWithoutEffectGetsAWarning(t *testing.T) {
 		"ssl-negotiation-policy has no effect":                {notes{"ssl-negotiation-policy": "Policy"}, nil},
 		"alpn-policy has no effect":                           {nlb(notes{"alpn-policy": "HTTP2Only"}), nil},
 		"backend-protocol has no effect":                      {nlb(notes{"backend-protocol": "ssl"}), nil},
+		"adds no X-Forwarded-For":                             {nlb(notes{"backend-protocol": "http", "ssl-cert": "arn:a"}), nil},
 		"reaches the pods unencrypted":                        {nlb(notes{"backend-protocol": "https", "ssl-cert": "arn:a"}), nil},
 		"bucket-name has no effect":                           {notes{"access-log-s3-bucket-name": "logs"}, nil},
 		"bucket-prefix has no effect":                         {nlb(notes{"access-log-s3-bucket-prefix": "web"}), nil},
@@ -202,6 +203,7 @@ func TestSettingWithoutEffectGetsAWarning(t *testing.T) {
 		"draining-timeout has no effect":                      {notes{"connection-draining-timeout": "60"}, nil},
 		"Attribute access_logs.s3.bucket":                     {nlb(notes{"attributes": "access_logs.s3.bucket=logs"}), nil},
 		"source-ranges has no effect":                         {notes{sourceRangesKey: "10.1.0.0/16"}, rangesField},
+		"2001:db8::/32 has no effect":                         {notes{sourceRangesKey: "10.0.0.0/8,2001:db8::/32"}, nil},
 		"path-mtu-discovery has no effect":                    {notes{"path-mtu-discovery": "true", "security-groups": "office"}, nil},
 		"group-rules has no effect":                           {notes{"manage-backend-security-group-rules": "true"}, noNodeRules},
 	})
@@ -209,14 +211,17 @@ func TestSettingWithoutEffectGetsAWarning(t *testing.T) {
 
 func TestFutileHealthCheckGetsAWarning(t *testing.T) {
 	requireWarnings(t, map[string]manifest{
-		"nodes' own port 443":      {notes{"healthcheck-port": "443"}, nil},
-		"nodes' own port 8443":     {nlb(notes{"healthcheck-port": "8443"}), nil},
-		"plain HTTP on port 32000": {nlb(notes{"healthcheck-protocol": "https"}), local},
-		"plain HTTP on port 10256": {notes{"healthcheck-protocol": "ssl"}, sharedProbe},
-		`not "/"`:                  {nlb(notes{"healthcheck-protocol": "http", "healthcheck-port": "10256"}), nil},
-		"cannot fail":              {nlb(notes{"healthcheck-protocol": "tcp"}), local},
-		"the pods speak TLS":       {nlb(notes{"healthcheck-protocol": "http", "backend-protocol": "ssl", "ssl-cert": "arn:a"}), nil},
-		"the pods speak HTTP":      {notes{"healthcheck-protocol": "https", "backend-protocol": "http"}, nil},
+		"TCP, and the node port carries only UDP":  {nlb(nil), udp},
+		"HTTP, and the node port carries only UDP": {nlb(notes{"healthcheck-protocol": "http", "healthcheck-port": "31443"}), udp},
+		"to the healthCheckNodePort":               {nlb(notes{"healthcheck-port": "traffic-port"}), localUDP},
+		"nodes' own port 443":                      {notes{"healthcheck-port": "443"}, nil},
+		"nodes' own port 8443":                     {nlb(notes{"healthcheck-port": "8443"}), nil},
+		"plain HTTP on port 32000":                 {nlb(notes{"healthcheck-protocol": "https"}), local},
+		"plain HTTP on port 10256":                 {notes{"healthcheck-protocol": "ssl"}, sharedProbe},
+		`not "/"`:                                  {nlb(notes{"healthcheck-protocol": "http", "healthcheck-port": "10256"}), nil},
+		"cannot fail":                              {nlb(notes{"healthcheck-protocol": "tcp"}), local},
+		"the pods speak TLS":                       {nlb(notes{"healthcheck-protocol": "http", "backend-protocol": "ssl", "ssl-cert": "arn:a"}), nil},
+		"the pods speak HTTP":                      {notes{"healthcheck-protocol": "https", "backend-protocol": "http"}, nil},
 	})
 }
 

@@ -291,7 +291,7 @@ func TestNothingToDoMeansNoWriteAndNoEvent(t *testing.T) {
 		boot(w)
 		services := map[string][]world.Option{
 			"user":   {world.Groups(office), syncOff},
-			"local":  {world.Local, world.Ranges(world.Office, "2001:db8::/32"), upsertOnly},
+			"local":  {world.Local, world.Ranges(world.Office, "::/0"), upsertOnly},
 			"http":   {world.Annotate("healthcheck-protocol", "http"), world.Annotate("healthcheck-path", "/ready"), strict},
 			"tls":    {world.Annotate("ssl-cert", certificate), world.Annotate("backend-protocol", "ssl"), strict},
 			"policy": {world.Annotate("ssl-cert", certificate), world.Annotate("ssl-negotiation-policy", "ELBSecurityPolicy-TLS-1-2-2017-01")},

@@ -55,12 +55,11 @@ func TestZoneWithOnlyAFullSubnetIsReportedAndJoinedOnceItHasRoom(t *testing.T) {
 				if nodeFirst {
 					w.Register(instance)
 					serve(w, kind)
-					w.Resync()
 				} else {
 					serve(w, kind)
 					w.Register(instance)
 				}
-				w.RequireWarning("web", newZone)
+				w.RequireWarning("web", newZone, subnet, "8 free addresses")
 				require.NotContains(w.T, w.Balancer("web").Subnets, subnet)
 
 				w.Sim.LeaveFree(subnet, 20)

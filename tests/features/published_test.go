@@ -25,6 +25,7 @@ func TestPublishedManifestIsServed(t *testing.T) {
 		"a long timeout":   {with(world.NLB, set("healthcheck-timeout", "60")), "TCP/TCP", "healthcheck-timeout"},
 		"a stray tag":      {set("additional-resource-tags", "team=web,=x"), "TCP/TCP", "no key"},
 		"a path on TCP":    {with(world.NLB, set("healthcheck-path", "/ready")), "TCP/TCP", "healthcheck-path"},
+		"a check on UDP":   {udp, "UDP/UDP", "cannot pass"},
 		"a shortened name": {set("healthy-threshold", "2"), "TCP/TCP", "healthcheck-healthy-threshold"},
 	}, func(w *world.World, r row) {
 		serve(w, r.option, officeOnly)

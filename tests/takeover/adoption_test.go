@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/spec"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
@@ -61,7 +62,9 @@ func TestTakeoverChangesNothingThatClientsNoticeAndDeletionLeavesNothing(t *test
 		c.requireSameBehaviour(c.Start)
 		c.requireAdopted("web")
 		c.RequireServes("web", world.InOffice)
-		require.Empty(c.T, c.Warnings("web"))
+		asked, err := spec.Parse(c.Service("web"), c.Config)
+		require.NoError(c.T, err)
+		require.ElementsMatch(c.T, asked.Warnings, c.Warnings("web"), "the takeover adds no Warning to those that the manifest earns")
 		c.RequireNoWrite(func() {
 			c.Resync()
 			c.Start()
