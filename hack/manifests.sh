@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Generates deploy/manifests from the Helm chart, and examples/kops/cluster.yaml from deploy/iam.
+# Generates deploy/manifests from the Helm chart.
 # With --check, fails if they are stale instead.
 set -euo pipefail
 source "$(dirname "$0")/lib.sh"
@@ -27,21 +27,6 @@ chart() {
 		--set image.repository=registry.example.com/aws-cloud-controller-manager,image.tag=dev "$@"
 }
 
-kops_cluster() {
-	cat <<'YAML'
-# Merge this into your cluster's spec with 'kops edit cluster', and replace the image.
-spec:
-  cloudControllerManager:
-    image: registry.example.com/aws-cloud-controller-manager:v1
-  # What kops's own policy lacks. Generated from deploy/iam/kops-additions.json by 'make generate'.
-  additionalPolicies:
-    control-plane: |
-YAML
-	# kops takes the list of statements without the document around it.
-	sed -n '/^  "Statement": /,/^  ]/{s/"Statement": //;s/^/    /;p;}' deploy/iam/kops-additions.json
-}
-
 generate deploy/manifests/default.yaml chart
 generate deploy/manifests/eks-cluster-group.yaml chart --values deploy/chart/values-eks-cluster-group.yaml \
 	--set cloudConfig.Region=us-east-1,cloudConfig.VPC=vpc-0123456789abcdef0,cloudConfig.KubernetesClusterID=my-cluster
-generate examples/kops/cluster.yaml kops_cluster
