@@ -198,11 +198,11 @@ func (s *Session) RereadTags(ctx context.Context) error {
 	}
 	// What we have only just made is as we made it.
 	unlisted := s.inventory.recent.unlisted
-	if b != nil && b.Tags == nil && unlisted.Has(b.Hostname) {
+	if b != nil && len(b.Tags) == 0 && unlisted.Has(b.Hostname) {
 		b = s.Balancer
 	}
 	for i, group := range groups {
-		if group.Tags == nil && unlisted.Has(group.ARN) {
+		if len(group.Tags) == 0 && unlisted.Has(group.ARN) {
 			groups[i] = s.TargetGroups[i]
 		}
 	}
