@@ -72,6 +72,17 @@ spec:
           }
         },
         {
+          "Sid": "Rules",
+          "Effect": "Allow",
+          "Action": "ec2:UpdateSecurityGroupRuleDescriptionsIngress",
+          "Resource": "arn:*:ec2:*:*:security-group/*",
+          "Condition": {
+            "Null": {
+              "aws:ResourceTag/KubernetesCluster": "false"
+            }
+          }
+        },
+        {
           "Sid": "ClaimRules",
           "Effect": "Allow",
           "Action": [

@@ -43,8 +43,12 @@ type Config struct {
 	ContinuousSync bool
 	ResyncPeriod   time.Duration
 
+	PrepareRollback bool
+
 	ServiceOverrides []ServiceOverride
 	Overlay          OverlayState
+	// LostWithOverlay names what the overlay sets, and kubernetes/cloud-provider-aws would read only from the file.
+	LostWithOverlay []string
 
 	// Ignored has a message for each unknown key or section and each setting without effect, for the caller to show.
 	Ignored []string
@@ -96,7 +100,7 @@ type OverlayState int
 // The states of the overlay.
 const (
 	OverlayAbsent  OverlayState = iota // there is no ConfigMap, or it may not be read
-	OverlayEmpty                       // the ConfigMap sets nothing
+	OverlayEmpty                       // the ConfigMap sets nothing, or only PrepareRollback
 	OverlayInForce                     // the ConfigMap sets something
 )
 

@@ -102,7 +102,7 @@ var balancerGroupKeys = []key{
 	{
 		name: "SharedBackendSecurityGroup", fallback: "true",
 		doc: "Managed load balancers share one extra group, so that one node rule admits them all. " +
-			"`false` gives each its own node rule; set it before a rollback to kubernetes/cloud-provider-aws.",
+			"`false` gives each its own node rule.",
 		value: boolean(func(c *Config) *bool { return &c.SharedBackendSecurityGroup }),
 	},
 }
@@ -147,6 +147,12 @@ var syncKeys = []key{
 		name: "ResyncPeriod", fallback: "5m",
 		doc:   "How often to look for drift. At least `1s`.",
 		value: scalar(parsePeriod, func(c *Config) *time.Duration { return &c.ResyncPeriod }),
+	},
+	{
+		name: rollbackKey, fallback: "false",
+		doc: "Give each load balancer the groups and rules that kubernetes/cloud-provider-aws would have made, " +
+			"so that it can take over again. See [rolling back](migrating.md#rolling-back).",
+		value: boolean(func(c *Config) *bool { return &c.PrepareRollback }),
 	},
 }
 

@@ -98,7 +98,7 @@ func (p *parser) readOverlay(overlay *v1.ConfigMap) {
 		// Taking this for an empty ConfigMap would drop the overlay's restrictions over a typo.
 		p.problem(overlayTitle, "has no key %s, only %s", OverlayKey, strings.Join(slices.Sorted(maps.Keys(files)), ", "))
 	case p.read(overlayTitle, data):
-		p.config.Overlay = OverlayInForce
+		p.config.Overlay, p.config.LostWithOverlay = OverlayInForce, p.lostWithOverlay()
 	default:
 		p.config.Overlay = OverlayEmpty
 	}

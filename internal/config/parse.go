@@ -155,7 +155,9 @@ func (p *parser) known(s statement, names []string) (string, bool) {
 	name, near := suggest.Nearest(s.name, names)
 	switch {
 	case strings.EqualFold(s.name, name):
-		p.settings++
+		if name != rollbackKey { // an overlay that was made for this key alone may be deleted again
+			p.settings++
+		}
 		return name, true
 	case near:
 		p.problem(p.at, "unknown key %s; did you mean %s?", brief(s.name), name)

@@ -100,17 +100,24 @@ func (f *Firewall) ruleFrom(from ec2types.SecurityGroupRule) *Rule {
 	return rule
 }
 
-func permission(rule sg.Rule, description string) ec2types.IpPermission {
-	p := ec2types.IpPermission{IpProtocol: aws.String(string(rule.Protocol)), FromPort: &rule.From, ToPort: &rule.To}
+func permission(rule sg.Rule, text string) ec2types.IpPermission {
+	p := ec2types.IpPermission{IpProtocol: aws.String(string(rule.Protocol))}
+	if rule.Protocol != sg.AllProtocols {
+		p.FromPort, p.ToPort = &rule.From, &rule.To
+	}
+	var description *string
+	if text != "" {
+		description = &text
+	}
 	switch source := aws.String(rule.Source.String()); {
 	case rule.Source.CIDR.Addr().Is4():
-		p.IpRanges = []ec2types.IpRange{{CidrIp: source, Description: &description}}
+		p.IpRanges = []ec2types.IpRange{{CidrIp: source, Description: description}}
 	case rule.Source.CIDR.Addr().Is6():
-		p.Ipv6Ranges = []ec2types.Ipv6Range{{CidrIpv6: source, Description: &description}}
+		p.Ipv6Ranges = []ec2types.Ipv6Range{{CidrIpv6: source, Description: description}}
 	case rule.Source.PrefixList != "":
-		p.PrefixListIds = []ec2types.PrefixListId{{PrefixListId: source, Description: &description}}
+		p.PrefixListIds = []ec2types.PrefixListId{{PrefixListId: source, Description: description}}
 	default:
-		p.UserIdGroupPairs = []ec2types.UserIdGroupPair{{GroupId: source, Description: &description}}
+		p.UserIdGroupPairs = []ec2types.UserIdGroupPair{{GroupId: source, Description: description}}
 	}
 	return p
 }

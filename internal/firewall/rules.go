@@ -19,6 +19,8 @@ type Grant struct {
 	GroupID     string
 	Rules       []sg.Rule
 	Description string
+	// Descriptions take the place of Description for some rules. An empty one leaves the rule without.
+	Descriptions map[sg.Rule]string
 	// ServiceUID is empty for node rules, which Services share.
 	ServiceUID string
 }
@@ -79,7 +81,11 @@ func (f *Firewall) authorize(ctx context.Context, grant Grant, rules []sg.Rule) 
 		}},
 	}
 	for _, rule := range rules {
-		input.IpPermissions = append(input.IpPermissions, permission(rule, grant.Description))
+		description, special := grant.Descriptions[rule]
+		if !special {
+			description = grant.Description
+		}
+		input.IpPermissions = append(input.IpPermissions, permission(rule, description))
 	}
 	output, err := f.ec2.AuthorizeSecurityGroupIngress(ctx, input)
 	if err != nil {

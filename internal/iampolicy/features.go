@@ -65,6 +65,7 @@ var (
 		{scope: groupClaims, stock: ec2("CreateTags")},
 		{scope: ownedGroups, stock: ec2("CreateTags", "DeleteSecurityGroup"), added: ec2("DeleteTags")},
 		{scope: clusterGroups, stock: ec2("AuthorizeSecurityGroupIngress", "RevokeSecurityGroupIngress")},
+		{scope: clusterGroups, added: ec2("UpdateSecurityGroupRuleDescriptionsIngress")}, // for PrepareRollback
 		{scope: ruleClaims, added: ec2("AuthorizeSecurityGroupIngress", "CreateTags")},
 	}}
 

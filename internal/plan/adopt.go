@@ -36,7 +36,7 @@ func (d *differ) inheritedInput() (Input, []string) {
 // The balancer is tagged last, so an adoption that is cut short starts again.
 func (d *differ) adopt() error {
 	if !d.adopting() {
-		return nil
+		return d.readopt()
 	}
 	if !d.Balancer.Detailed {
 		return ErrNeedsDetails

@@ -89,7 +89,7 @@ func (networkKind) neverApplied(d *differ) (unasked []string) {
 	}
 	// It enforces source ranges on the nodes, whatever the NLB's groups admit.
 	wider := slices.ContainsFunc(d.plan.Findings, func(f Finding) bool { return f.Reason == ForeignRule })
-	if len(d.Spec.Sources) > 0 && len(d.Balancer.Groups) > 0 && (wider || len(d.access.users) > 0) {
+	if len(d.Spec.Sources) > 0 && len(d.Balancer.Groups) > 0 && (wider || d.groupsAdmitMore()) {
 		unasked = append(unasked, "stop enforcing the source ranges on the nodes, and so let in all that its security groups admit")
 	}
 	return unasked

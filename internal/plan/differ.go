@@ -14,6 +14,7 @@ import (
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/firewall"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/record"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/spec"
+	sg "github.com/aws-ccm/aws-cloud-controller-manager/pkg/securitygroups"
 )
 
 // ErrNeedsDetails says that the listings are not enough: the balancer must be read in detail.
@@ -54,6 +55,9 @@ type differ struct {
 	ownGroup  *firewall.Group
 	placement placement
 	access    access
+	// forRollback asks for the layout of kubernetes/cloud-provider-aws, whose rules have these descriptions.
+	forRollback                          bool
+	clientDescriptions, nodeDescriptions map[sg.Rule]string
 	// conflicts are wanted ports that somebody else's listener holds, and leaving those whose listener is removed.
 	conflicts, leaving sets.Set[int32]
 	// inDetails is set while diffing what only a detailed read shows.
@@ -77,7 +81,13 @@ func newDiffer(in Input) *differ {
 
 // Make plans a valid Service. The error is a [HoldError] or [ErrNeedsDetails].
 func Make(in Input) (*Plan, error) {
-	d := newDiffer(in)
+	if in.Config.PrepareRollback {
+		return makeForRollback(in)
+	}
+	return newDiffer(in).make()
+}
+
+func (d *differ) make() (*Plan, error) {
 	if err := d.diff(); err != nil {
 		return nil, err
 	}
@@ -91,8 +101,8 @@ func Make(in Input) (*Plan, error) {
 
 func (d *differ) diff() error {
 	for _, stage := range []func() error{
-		d.readRecord, d.checkImmutable, d.adopt, d.checkOwnGroup, d.place, d.layOutAccess, d.fingerprint,
-		d.prepareBalancer, d.diffSettings, d.diffAccess, d.diffNodeAccess, d.diffRecord,
+		d.readRecord, d.checkImmutable, d.adopt, d.checkOwnGroup, d.place, d.layOutAccess, d.layOutForRollback, d.checkReturnOpensNothing, d.fingerprint,
+		d.prepareBalancer, d.diffSettings, d.diffAccess, d.diffNodeAccess, d.diffDescriptions, d.diffRecord,
 	} {
 		if err := stage(); err != nil {
 			return err

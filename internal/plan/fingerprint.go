@@ -29,6 +29,9 @@ func (d *differ) accessFacts() []string {
 	if d.access.attaches(sg.OwnGroup) && !d.Config.SharedBackendSecurityGroup {
 		facts = append(facts, "unshared")
 	}
+	if d.forRollback {
+		facts = append(facts, "rollback")
+	}
 	for _, rule := range d.access.layout.ClientRules {
 		facts = append(facts, "client "+ruleFact(rule))
 	}

@@ -31,9 +31,11 @@ type Input struct {
 	TargetGroups []*elb.TargetGroup
 	// TargetGroupExists says whether a name is in use, by anybody.
 	TargetGroupExists func(name string) bool
-	Firewall          *firewall.View
-	Subnets           subnets.View
-	Fleet             Fleet
+	// BalancersNamed returns the balancers with a name, whoever they serve.
+	BalancersNamed func(name string) []*elb.Balancer
+	Firewall       *firewall.View
+	Subnets        subnets.View
+	Fleet          Fleet
 	// NodePortOwner names the other Service that a node port belongs to, if any.
 	NodePortOwner func(port int32) string
 }

@@ -79,7 +79,7 @@ func (networkKind) follow(d *differ) {
 		}
 	})
 	// Before adoption, or without the right to read tags, the node port tells which groups are the Service's.
-	untagged := d.adopting() || d.baseline.TagsErr != nil
+	untagged := d.adopting() || d.returning() || d.baseline.TagsErr != nil
 	for _, group := range d.TargetGroups {
 		servesPort := slices.ContainsFunc(d.Service.Spec.Ports, func(p v1.ServicePort) bool { return p.NodePort == group.Port })
 		if d.attached(group) && (d.ownsTargetGroup(group) || untagged && servesPort) {

@@ -134,7 +134,7 @@ func (n *nodeAccessDiff) diffPool(pool pool, candidates []string) {
 
 	for _, need := range n.needs {
 		switch {
-		case n.met(need, rules):
+		case n.met(need, rules), n.standsInForAllTraffic(need, rules):
 			for _, id := range writable[:min(1, len(writable))] {
 				n.history.add(id, need.Rule)
 			}
@@ -231,7 +231,7 @@ func (n *nodeAccessDiff) grantTo(groupID string) error {
 	for _, rule := range rules {
 		n.history.add(groupID, rule)
 	}
-	change.commit(grant(firewall.Grant{GroupID: groupID, Rules: rules, Description: nodeRuleDescription}))
+	change.commit(grant(firewall.Grant{GroupID: groupID, Rules: rules, Description: nodeRuleDescription, Descriptions: n.nodeDescriptions}))
 	return nil
 }
 

@@ -114,7 +114,8 @@ const (
 type step int
 
 const (
-	stepAdopt step = iota
+	stepReclaim step = iota
+	stepAdopt
 	stepAdoptBalancer
 	stepCreateGroups
 	// The steps above change what there is to see, so the Service is planned again after them.
@@ -136,6 +137,7 @@ const (
 	stepSubnets   // which can take AWS minutes, so nothing else waits for them
 	stepDualStack // which needs the UDP listeners gone, and every subnet to have an IPv6 range
 	stepSealRecord
+	stepDescribe // which needs a permission of its own, so nothing waits for it
 )
 
 // Preparatory reports whether the plan starts by adopting or making things, and must be made again afterwards.

@@ -35,7 +35,9 @@ func (d *differ) diffClientRules() error {
 		}
 	}
 	d.replaceClaims(record.OwedPorts, owed)
-	grants.commit(grant(firewall.Grant{GroupID: id, Rules: missing, ServiceUID: d.Spec.UID, Description: "Clients of Service " + d.Spec.ServiceName()}))
+	grants.commit(grant(firewall.Grant{
+		GroupID: id, Rules: missing, ServiceUID: d.Spec.UID, Description: "Clients of Service " + d.Spec.ServiceName(), Descriptions: d.clientDescriptions,
+	}))
 
 	full := len(missing) > 0 && !d.Firewall.Fits(id, len(missing))
 	revoked := d.revokeClientRules(id, wanted, full)

@@ -14,6 +14,8 @@ import (
 // maxGroups is AWS's quota of security groups on one load balancer.
 const maxGroups = 5
 
+const chosenByProgram = "the program's own chooser"
+
 // access is the strategy's answer, resolved against the VPC.
 type access struct {
 	// layout names users' groups by ID, and ours by their placeholders.
@@ -34,7 +36,7 @@ func (d *differ) layOutAccess() error {
 	if d.Choose != nil {
 		builtIn := strategy.Name()
 		if strategy = d.Choose(d.Service, strategy); strategy.Name() != builtIn {
-			d.plan.Because = "the program's own chooser"
+			d.plan.Because = chosenByProgram
 		}
 	}
 	d.plan.Strategy = strategy.Name()

@@ -162,7 +162,7 @@ func (a *attempt) planTeardown(ctx context.Context) (*plan.Plan, error) {
 	if slices.ContainsFunc(in.Balancer.Groups, unlisted) {
 		a.firewall.Unsettle(a.spec.UID)
 	}
-	if a.deps.Cluster.Owns(in.Balancer.Tags) {
+	if a.deps.Cluster.Owns(in.Balancer.Tags) && !plan.PreparedForRollback(in.Balancer) {
 		return plan.Teardown(in)
 	}
 

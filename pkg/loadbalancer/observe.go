@@ -71,6 +71,7 @@ func (o *observer) forFollowing(ctx context.Context) (plan.Input, error) {
 		Service: o.service, Spec: o.spec,
 		Config: o.deps.Config, Cluster: o.deps.Cluster, ClusterName: o.deps.ClusterName, Choose: o.deps.Strategy,
 		TargetGroupExists: func(name string) bool { return o.inventory.TargetGroup(name) != nil },
+		BalancersNamed:    o.inventory.Named,
 		NodePortOwner:     func(port int32) string { return o.services.otherOwner(o.service, port) },
 	}
 	err := together(
@@ -117,7 +118,7 @@ func (o *observer) forPlanning(ctx context.Context) (plan.Input, error) {
 		return in, err
 	}
 	in.Subnets = placed
-	in.Firewall, err = o.firewall.Read(ctx, snapshot.Cached, groupsInPath(in)...)
+	in.Firewall, err = o.firewall.Read(ctx, snapshot.Cached, append(groupsInPath(in), in.GroupsToJudgeRollback(o.firewall.View())...)...)
 	return in, err
 }
 

@@ -45,6 +45,8 @@ var actions = map[API]map[string]action{
 		"DeleteRoute":                     {(*Sim).deleteRoute, routeKey},
 		"ModifyInstanceAttribute":         {(*Sim).modifyInstance, "InstanceId GroupId SourceDestCheck"},
 		"ModifyNetworkInterfaceAttribute": {(*Sim).modifyInterface, "NetworkInterfaceId SecurityGroupId SourceDestCheck"},
+
+		"UpdateSecurityGroupRuleDescriptionsIngress": {(*Sim).updateRuleDescriptions, "GroupId IpPermissions"},
 	},
 	ELB: {
 		"CreateLoadBalancer":                      {(*Sim).createClassic, "LoadBalancerName Listeners Subnets SecurityGroups Scheme Tags"},

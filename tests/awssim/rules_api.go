@@ -125,6 +125,30 @@ func (s *Sim) rulesByContent(r *request, g *group) ([]*Rule, error) {
 	return found, nil
 }
 
+// updateRuleDescriptions changes all of the rules or none. An omitted description is removed.
+func (s *Sim) updateRuleDescriptions(r *request) error {
+	g, err := s.groupToWrite(r, r.str("GroupId"), groupNotFound)
+	if err != nil {
+		return err
+	}
+	rules, err := s.readRules(r, g)
+	if err != nil {
+		return err
+	}
+	descriptions := map[*Rule]string{}
+	for _, rule := range rules {
+		i := slices.IndexFunc(g.rules, func(other *Rule) bool { return other.key() == rule.key() })
+		if i < 0 {
+			return fail("InvalidPermission.NotFound", "The specified rule does not exist in this security group.")
+		}
+		descriptions[g.rules[i]] = rule.Description
+	}
+	for rule, description := range descriptions {
+		rule.Description = description
+	}
+	return nil
+}
+
 func (s *Sim) ruleKind(r *request) kind[Rule] {
 	return kind[Rule]{table: &s.rules, idParam: "SecurityGroupRuleId", notFound: ruleNotFound, pages: ec2Pages,
 		tags: func(rule *Rule) Tags {

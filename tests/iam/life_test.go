@@ -68,6 +68,11 @@ func createAndLive(w *world.World, k kind) {
 	w.Create("web", k.option)
 	requireInSync(w)
 	w.RequireServes("web", world.Stranger)
+	for _, w.Config.PrepareRollback = range []bool{true, false} {
+		w.Start()
+		w.Resync()
+		requireInSync(w)
+	}
 	editAndDelete(w, k)
 }
 

@@ -19,21 +19,41 @@ func mtuRule(peer string) awssim.Rule {
 	return awssim.Rule{Protocol: "icmp", From: 3, To: 4, Peer: peer}
 }
 
-// managedGroup makes a load balancer's own group.
+// managedGroup finds a load balancer's own group by its name, or makes it. It revokes every rule that it would not have made.
 func (c Controller) managedGroup(s service, name, description string) string {
-	id := c.Sim.AddGroup(awssim.Group{Name: name, Description: description, VPC: c.Cluster.VPC, Tags: c.groupTags(s)})
+	group, exists := c.Sim.Group(name)
+	if !exists {
+		group.ID = c.Sim.AddGroup(awssim.Group{Name: name, Description: description, VPC: c.Cluster.VPC, Tags: c.groupTags(s)})
+	}
+	var wanted []awssim.Rule
 	for _, source := range s.sourceRanges() {
 		for _, port := range s.Spec.Ports {
-			c.ensureRule(id, portRule(port.Protocol, port.Port, source))
+			wanted = append(wanted, portRule(port.Protocol, port.Port, source))
 		}
-		c.ensureRule(id, mtuRule(source))
+		wanted = append(wanted, mtuRule(source))
 	}
-	return id
+	c.revoke(group.ID, func(r awssim.Rule) bool { return r.Description != "" || !holds(wanted, r) })
+	for _, rule := range wanted {
+		c.ensureRule(group.ID, rule)
+	}
+	return group.ID
+}
+
+func holds(rules []awssim.Rule, rule awssim.Rule) bool {
+	return slices.ContainsFunc(rules, func(r awssim.Rule) bool { return r.String() == rule.String() })
+}
+
+func (c Controller) revoke(group string, unwanted func(awssim.Rule) bool) {
+	for _, rule := range c.Sim.Rules(group) {
+		if unwanted(rule) {
+			c.Sim.RevokeRule(rule.ID)
+		}
+	}
 }
 
 // ensureRule takes an equal rule as present, whatever its description.
 func (c Controller) ensureRule(group string, rule awssim.Rule) {
-	if !slices.ContainsFunc(c.Sim.Rules(group), func(r awssim.Rule) bool { return r.String() == rule.String() }) {
+	if !holds(c.Sim.Rules(group), rule) {
 		_, err := c.Sim.TryAddRule(group, rule)
 		require.NoError(c.T, err)
 	}
@@ -69,20 +89,47 @@ func (c Controller) admitClassic(primary string) {
 	}
 }
 
+const (
+	clientPrefix   = "kubernetes.io/rule/nlb/client="
+	healthPrefix   = "kubernetes.io/rule/nlb/health="
+	mtuDescription = "kubernetes.io/rule/nlb/mtu"
+)
+
 // admitNetwork opens the node ports by address, whether or not the NLB has groups.
 func (c Controller) admitNetwork(s service) {
-	rules := c.healthRules(s)
+	health := c.healthRules(s)
+	var clients []awssim.Rule
 	for _, source := range s.sourceRanges() {
 		for _, port := range s.Spec.Ports {
-			rules = append(rules, portRule(port.Protocol, port.NodePort, source).Described("kubernetes.io/rule/nlb/client="+s.balancerName()))
+			clients = append(clients, portRule(port.Protocol, port.NodePort, source).Described(clientPrefix+s.balancerName()))
 		}
-		rules = append(rules, mtuRule(source).Described("kubernetes.io/rule/nlb/mtu"))
 	}
 	for _, group := range c.nodeGroups() {
-		for _, rule := range rules {
-			c.ensureRule(group, rule)
+		if len(health) > 0 { // otherwise earlier ones linger
+			c.setDescribed(group, healthPrefix+s.balancerName(), health)
+		}
+		c.setDescribed(group, clientPrefix+s.balancerName(), clients)
+		c.setMTURules(group)
+	}
+}
+
+// setDescribed revokes only rules with the description.
+func (c Controller) setDescribed(group, description string, wanted []awssim.Rule) {
+	c.revoke(group, func(r awssim.Rule) bool { return r.Description == description && !holds(wanted, r) })
+	for _, rule := range wanted {
+		c.ensureRule(group, rule)
+	}
+}
+
+// setMTURules follows the client rules of all NLBs.
+func (c Controller) setMTURules(group string) {
+	var wanted []awssim.Rule
+	for _, rule := range c.Sim.Rules(group) {
+		if strings.HasPrefix(rule.Description, clientPrefix) {
+			wanted = append(wanted, mtuRule(rule.Peer).Described(mtuDescription))
 		}
 	}
+	c.setDescribed(group, mtuDescription, wanted)
 }
 
 func (c Controller) healthRules(s service) []awssim.Rule {
@@ -99,7 +146,7 @@ func (c Controller) healthRules(s service) []awssim.Rule {
 			if onNodePorts {
 				rule = awssim.TCP(port.NodePort, subnet.CIDR)
 			}
-			rules = append(rules, rule.Described("kubernetes.io/rule/nlb/health="+s.balancerName()))
+			rules = append(rules, rule.Described(healthPrefix+s.balancerName()))
 		}
 	}
 	return rules

@@ -1,5 +1,5 @@
 // Package incumbent leaves in the AWS simulator what kubernetes/cloud-provider-aws v1.37 makes for a Service.
-// It is the starting point of takeover tests, and shares no code with the controller.
+// It is the starting point of takeover tests and the end of rollback tests, and shares no code with the controller.
 //
 //	old := incumbent.Controller{T: t, Sim: sim, Cluster: cluster}
 //	old.Provision(service)
@@ -8,6 +8,7 @@
 //
 //	w.Create("web", world.NLB)
 //	w.Edit("web", old.Provision)
+//	w.Edit("web", world.Ports(80), old.Reconcile)
 //
 // It acts as the operator, so its calls are not logged and meet no faults. It reads annotations as that project does,
 // mistakes included. The layout comes from reading that project's source, not from running it.

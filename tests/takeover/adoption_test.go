@@ -293,7 +293,6 @@ func TestTakeoverUnderEverySyncSettingKeepsTraffic(t *testing.T) {
 	}
 }
 
-// The manual asks for this before a rollback, because kubernetes/cloud-provider-aws would delete the backend group's rule.
 func TestBackendGroupCanBeGivenUpWithTrafficFlowing(t *testing.T) {
 	world.Run(t, func(w *world.World) {
 		c := newCluster(w)

@@ -42,6 +42,11 @@ func defaultGroups(c *cluster) world.Option {
 	return world.With()
 }
 
+func widenedGroup(c *cluster) world.Option {
+	c.Sim.AddRule(c.Balancer("web").Groups[0], awssim.TCP(443, world.Partner))
+	return world.With()
+}
+
 func twoSubnets(c *cluster) world.Option {
 	return set("subnets", c.Cluster.PublicSubnets[0]+","+c.Cluster.PublicSubnets[1])
 }
@@ -58,7 +63,7 @@ var changesTraffic = map[string]history{
 	"no node rules, Classic":          born(classic, set("manage-backend-security-group-rules", "false")),
 	"no node rules, NLB":              born(bareNLB, set("manage-backend-security-group-rules", "false")),
 	"no ICMP rule":                    born(classic, set("path-mtu-discovery", "false")),
-	"ranges beside an NLB's groups":   born(userNLB, officeOnly),
+	"ranges within an NLB's groups":   edited(layout(userNLB).with(officeOnly), widenedGroup),
 	"a prefix list, Classic":          edited(classic, prefixList),
 	"a prefix list, NLB":              edited(bareNLB, prefixList),
 	"a prefix list on an open one":    edited(layout(classic).with(world.Ranges()), prefixList),
