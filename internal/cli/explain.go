@@ -88,5 +88,9 @@ func (s *session) explain(ctx context.Context, name string, from *sg.Source) (*e
 	if err != nil {
 		return nil, err
 	}
-	return explain.Explain(ctx, explain.Question{Inspection: found, From: from, EC2: s.AWS.EC2, Instances: s.Instances, Nodes: s.nodes})
+	others, err := reconciler.OtherBalancers(ctx, found)
+	if err != nil {
+		return nil, err
+	}
+	return explain.Explain(ctx, explain.Question{Inspection: found, Others: others, From: from, EC2: s.AWS.EC2, Instances: s.Instances, Nodes: s.nodes})
 }

@@ -60,6 +60,14 @@ type Node struct {
 	*instances.Instance
 }
 
+// An OtherBalancer is one that is not a Service's own, read in detail.
+type OtherBalancer struct {
+	Balancer     *elb.Balancer
+	TargetGroups []*elb.TargetGroup
+	// Service is the namespace and name of the one that it was made for, if the cluster has that.
+	Service string
+}
+
 // An Inspection is a plan with all that it was made from.
 type Inspection struct {
 	Input

@@ -52,14 +52,15 @@ func (t *tracer) report() *Report {
 	for _, f := range flows {
 		r.Ports = append(r.Ports, t.port(f, slices.Contains(asked, f)))
 	}
+	t.addOtherPaths(r)
+	for _, id := range t.groups {
+		r.Groups = append(r.Groups, t.group(id))
+	}
 	if t.Balancer == nil {
 		return r
 	}
 
 	r.Balancer = t.balancer()
-	for _, id := range t.groups {
-		r.Groups = append(r.Groups, t.group(id))
-	}
 	for _, rule := range t.rules {
 		if !rule.Egress && slices.Contains(t.Balancer.Groups, rule.GroupID) && !slices.ContainsFunc(flows, func(f flow) bool { return f.matches(rule) }) {
 			r.OtherRules = append(r.OtherRules, t.rule(rule))
@@ -71,7 +72,7 @@ func (t *tracer) report() *Report {
 // flows returns those that the Service asks for, and those together with the listeners'.
 func (t *tracer) flows() (asked, all []flow) {
 	for _, port := range t.Service.Spec.Ports {
-		asked = append(asked, flow{sg.Protocol(strings.ToLower(string(port.Protocol))), port.Port})
+		asked = append(asked, flowOf(port))
 	}
 	all = slices.Clone(asked)
 	if t.Balancer != nil {

@@ -25,6 +25,8 @@ import (
 // A Question is a Service to explain, and the means to read what a plan does not need.
 type Question struct {
 	plan.Inspection
+	// Others are the other load balancers that forward to the numbers of the Service's node ports.
+	Others []plan.OtherBalancer
 	// From is the client to answer for, if any.
 	From *sg.Source
 
@@ -50,7 +52,7 @@ type tracer struct {
 // Explain makes the report.
 func Explain(ctx context.Context, q Question) (*Report, error) {
 	t := &tracer{Question: q, nodeNames: map[string]string{}, lists: prefixLists{}}
-	if t.Balancer != nil {
+	if t.Balancer != nil || len(t.Others) > 0 {
 		if err := t.readPath(ctx); err != nil {
 			return nil, err
 		}
@@ -75,14 +77,10 @@ func (t *tracer) readPath(ctx context.Context) error {
 		return err
 	}
 
-	groups, targets := sets.New(t.Balancer.Groups...), slices.Clone(t.Balancer.Targets)
-	for _, group := range t.TargetGroups {
-		targets = append(targets, group.Targets...)
-	}
-	for _, target := range targets {
-		if instance := t.instances[target.Value()]; instance != nil {
-			groups.Insert(instance.Groups...)
-		}
+	t.Others = slices.DeleteFunc(slices.Clone(t.Others), func(other plan.OtherBalancer) bool { return len(t.through(other).entrances()) == 0 })
+	groups := sets.New(t.groupsOnPath()...)
+	for _, other := range t.Others {
+		groups.Insert(t.through(other).groupsOnPath()...)
 	}
 	t.groups = sets.List(groups)
 	if t.rules, err = firewall.New(t.EC2, t.Cluster).RulesOf(ctx, t.groups...); err != nil {
@@ -97,6 +95,23 @@ func (t *tracer) readPath(ctx context.Context) error {
 		t.doWithout(t.readList(ctx, id))
 	}
 	return nil
+}
+
+// groupsOnPath returns those of the balancer and of its targets.
+func (t *tracer) groupsOnPath() []string {
+	if t.Balancer == nil {
+		return nil
+	}
+	groups, targets := slices.Clone(t.Balancer.Groups), slices.Clone(t.Balancer.Targets)
+	for _, group := range t.TargetGroups {
+		targets = append(targets, group.Targets...)
+	}
+	for _, target := range targets {
+		if instance := t.instances[target.Value()]; instance != nil {
+			groups = append(groups, instance.Groups...)
+		}
+	}
+	return groups
 }
 
 func (t *tracer) doWithout(err error) {
@@ -149,8 +164,15 @@ func (t *tracer) readClient(ctx context.Context, from sg.Source) error {
 }
 
 func (t *tracer) admitsByGroup() bool {
+	var gates []string
+	if t.Balancer != nil {
+		gates = t.Balancer.Groups
+	}
+	for _, other := range t.Others {
+		gates = slices.Concat(gates, other.Balancer.Groups)
+	}
 	return slices.ContainsFunc(t.rules, func(r *firewall.Rule) bool {
-		return !r.Egress && r.Source.Group != "" && slices.Contains(t.Balancer.Groups, r.GroupID)
+		return !r.Egress && r.Source.Group != "" && slices.Contains(gates, r.GroupID)
 	})
 }
 

@@ -22,14 +22,25 @@ type Report struct {
 	// From is the client that the verdicts are about.
 	From     string    `json:"from,omitempty"`
 	Balancer *Balancer `json:"loadBalancer,omitempty"`
-	// Groups are those of the balancer and of its targets.
+	// Groups are those of the balancers and of their targets.
 	Groups []Group `json:"groups"`
 	Ports  []Port  `json:"ports"`
 	// OtherRules are inbound rules of the balancer's groups that match none of the ports.
 	OtherRules []Rule `json:"otherRules"`
+	// OtherPaths lead into the Service's node ports from other load balancers.
+	OtherPaths []OtherPath `json:"otherPaths"`
 }
 
-// A Balancer is the Service's load balancer.
+// An OtherPath is another load balancer, with those of its ports that lead into the Service.
+type OtherPath struct {
+	Balancer *Balancer `json:"loadBalancer"`
+	// Service is the one that the balancer was made for, if this cluster has it. Orphan is set if it is ours, and has none.
+	Service string `json:"service,omitempty"`
+	Orphan  bool   `json:"orphan,omitempty"`
+	Ports   []Port `json:"ports"`
+}
+
+// A Balancer is a load balancer.
 type Balancer struct {
 	Name      string   `json:"name"`
 	Kind      elb.Kind `json:"kind"`
@@ -87,6 +98,14 @@ type Port struct {
 	Sources  []Rule    `json:"sources"`
 	Listener *Listener `json:"listener,omitempty"`
 	Verdict  *Verdict  `json:"verdict,omitempty"`
+	// Via is set if the verdict is that on another path, which lets more through than this port does.
+	Via *Via `json:"via,omitempty"`
+}
+
+// A Via is a port of another load balancer.
+type Via struct {
+	Balancer string `json:"loadBalancer"`
+	Port     int32  `json:"port"`
 }
 
 // A Listener forwards a port to the nodes.

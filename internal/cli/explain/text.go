@@ -27,7 +27,7 @@ func (r *Report) Render(page *output.Page) {
 	if r.Balancer != nil {
 		for _, port := range r.Ports {
 			d.Line()
-			d.Tree(d.port(port))
+			d.Tree(d.port(r.Balancer, port, map[bool]string{false: "not a port of the Service"}[port.InService]))
 		}
 	}
 	if len(r.OtherRules) > 0 {
@@ -35,6 +35,9 @@ func (r *Report) Render(page *output.Page) {
 		d.addByGroup(other, r.OtherRules, "from")
 		d.Line()
 		d.Tree(other)
+	}
+	for _, path := range r.OtherPaths {
+		d.otherPath(path)
 	}
 	if len(r.Findings) > 0 {
 		d.Line()
@@ -58,11 +61,7 @@ func (d drawing) heading() {
 	if b := d.Balancer; b == nil {
 		field("load balancer", "none")
 	} else {
-		traits := []string{string(b.Kind), map[bool]string{true: "internal", false: "internet-facing"}[b.Internal]}
-		if b.DualStack {
-			traits = append(traits, "dual-stack")
-		}
-		field("load balancer", fmt.Sprintf("%s (%s)", b.Name, strings.Join(traits, ", ")))
+		field("load balancer", b.title())
 		field("address", b.Hostname)
 		field("zones", strings.Join(b.Zones, ", "))
 		for i, id := range b.Groups {
@@ -73,6 +72,28 @@ func (d drawing) heading() {
 		field("strategy", d.Strategy+": "+d.Because)
 	}
 	field("sync policy", string(d.SyncPolicy)+map[bool]string{false: ", with continuous sync off"}[d.ContinuousSync])
+}
+
+func (b *Balancer) title() string {
+	traits := []string{string(b.Kind), map[bool]string{true: "internal", false: "internet-facing"}[b.Internal]}
+	if b.DualStack {
+		traits = append(traits, "dual-stack")
+	}
+	return fmt.Sprintf("%s (%s)", b.Name, strings.Join(traits, ", "))
+}
+
+func (d drawing) otherPath(path OtherPath) {
+	whose := "which belongs to no Service of this cluster"
+	if path.Orphan {
+		whose = "an orphan whose Service is gone"
+	} else if path.Service != "" {
+		whose = "made for Service " + path.Service
+	}
+	d.Line()
+	d.Wrap("", output.Yellow, fmt.Sprintf("Another path leads into this Service, from load balancer %s at %s, %s:", path.Balancer.title(), path.Balancer.Hostname, whose))
+	for _, port := range path.Ports {
+		d.Tree(d.port(path.Balancer, port, ""))
+	}
 }
 
 func (d drawing) group(id string) Group {
@@ -91,9 +112,9 @@ func (d drawing) label(id string) string {
 
 func (p Port) title() string { return strings.ToUpper(flow{p.Protocol, p.Port}.String()) }
 
-func (d drawing) port(port Port) *output.Tree {
-	tree := output.NewTree(d.Paint(output.Bold, port.title()), d.Paint(output.Yellow, map[bool]string{false: "not a port of the Service"}[port.InService]))
-	if len(d.Balancer.Groups) == 0 {
+func (d drawing) port(b *Balancer, port Port, remark string) *output.Tree {
+	tree := output.NewTree(d.Paint(output.Bold, port.title()), d.Paint(output.Yellow, remark))
+	if len(b.Groups) == 0 {
 		tree.Add("sources: anyone, since the load balancer has no security groups")
 	} else {
 		d.addRules(tree, "sources", port.Sources, "from")
@@ -110,7 +131,7 @@ func (d drawing) port(port Port) *output.Tree {
 	}
 	listener := tree.Add(d.Paint(output.Plain, title))
 	for _, pool := range l.Pools {
-		d.addPool(listener, l, pool)
+		d.addPool(listener, b, l, pool)
 	}
 	if len(l.Pools) == 0 {
 		listener.Add(d.Paint(output.Red, "no targets"))
@@ -118,13 +139,13 @@ func (d drawing) port(port Port) *output.Tree {
 	return tree
 }
 
-func (d drawing) addPool(listener *output.Tree, l *Listener, pool Pool) {
+func (d drawing) addPool(listener *output.Tree, b *Balancer, l *Listener, pool Pool) {
 	if len(pool.Groups) == 0 {
 		d.addTargets(listener, pool.Targets)
 		return
 	}
 	nodes := listener.Add("nodes in " + strings.Join(pool.Groups, ", "))
-	if len(d.Balancer.Groups) > 0 {
+	if len(b.Groups) > 0 {
 		d.addRules(nodes, "out of the load balancer", pool.Egress, "to")
 	}
 	title := "into the nodes"
@@ -209,6 +230,9 @@ func (d drawing) verdicts() {
 		v, why := port.Verdict, ""
 		if v.Answer != Yes {
 			why = v.stop() + ": " + v.Reason
+		}
+		if via := port.Via; via != nil {
+			why = strings.TrimSuffix(fmt.Sprintf("through port %d of the other load balancer %s; %s", via.Port, via.Balancer, why), "; ")
 		}
 		d.Wrap("  "+output.Pad(port.title(), titles+2)+output.Pad(d.Paint(answerStyles[v.Answer], string(v.Answer)), answers+2), output.Plain, why)
 	}

@@ -1,0 +1,80 @@
+package explain
+
+import (
+	"slices"
+	"strings"
+	"unique"
+
+	v1 "k8s.io/api/core/v1"
+
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/elb"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/plan"
+	sg "github.com/aws-ccm/aws-cloud-controller-manager/pkg/securitygroups"
+)
+
+// The paths into the Service's node ports from other load balancers.
+
+// An entrance is a port of a balancer that leads to a port of the Service.
+type entrance struct{ from, to flow }
+
+func flowOf(port v1.ServicePort) flow {
+	return flow{sg.Protocol(strings.ToLower(string(port.Protocol))), port.Port}
+}
+
+// through returns a tracer for another balancer's path.
+func (t *tracer) through(other plan.OtherBalancer) *tracer {
+	detour := *t
+	detour.Balancer, detour.TargetGroups = other.Balancer, other.TargetGroups
+	return &detour
+}
+
+func (t *tracer) entrances() (found []entrance) {
+	for _, l := range t.Balancer.Listeners {
+		for _, port := range t.Service.Spec.Ports {
+			from := flow{flowOf(port).protocol, l.Port}
+			if slices.Contains(flowsOf(l), from) && t.leadsTo(l, port.NodePort) {
+				found = append(found, entrance{from, flowOf(port)})
+			}
+		}
+	}
+	return found
+}
+
+// leadsTo asks for a target in this cluster, since another cluster in the VPC has node ports of the same numbers.
+// A listener that forwards to several target groups may lead to any of the balancer's.
+func (t *tracer) leadsTo(l elb.Listener, nodePort int32) bool {
+	inCluster := func(targets elb.Targets) bool {
+		return slices.ContainsFunc(targets, func(id unique.Handle[string]) bool {
+			return t.instances[id.Value()] != nil || t.nodeNames[id.Value()] != ""
+		})
+	}
+	if t.Balancer.Kind == elb.Classic {
+		return l.NodePort == nodePort && inCluster(t.Balancer.Targets)
+	}
+	return slices.ContainsFunc(t.TargetGroups, func(g *elb.TargetGroup) bool {
+		return g.Port == nodePort && (l.TargetGroup == g.Name || l.TargetGroup == "") && inCluster(g.Targets)
+	})
+}
+
+// addOtherPaths also gives each of the Service's ports the verdict of the path that lets most through.
+func (t *tracer) addOtherPaths(r *Report) {
+	r.OtherPaths = []OtherPath{}
+	for _, other := range t.Others {
+		detour := t.through(other)
+		path := OtherPath{Balancer: detour.balancer(), Service: other.Service, Orphan: other.Service == "" && t.Cluster.Owns(other.Balancer.Tags)}
+		for _, e := range detour.entrances() {
+			port := detour.port(e.from, false)
+			path.Ports = append(path.Ports, port)
+			own := &r.Ports[slices.IndexFunc(r.Ports, func(p Port) bool { return flow{p.Protocol, p.Port} == e.to })]
+			if t.client != nil && letsMoreThrough(port.Verdict.Answer, own.Verdict.Answer) {
+				own.Verdict, own.Via = port.Verdict, &Via{Balancer: other.Balancer.Name, Port: port.Port}
+			}
+		}
+		r.OtherPaths = append(r.OtherPaths, path)
+	}
+}
+
+func letsMoreThrough(a, b Answer) bool {
+	order := []Answer{No, Unknown, Partly, Yes}
+	return slices.Index(order, a) > slices.Index(order, b)
+}
