@@ -8,6 +8,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cli/check"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cli/preview"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/snapshot"
 )
 
@@ -16,7 +17,8 @@ func (p Program) checkCommand() *cobra.Command {
 		Use:   "check",
 		Short: "Check that the cluster and the account are ready",
 		Long: "Checks the cloud-config, the cluster's tags, subnets, security groups, quotas and IAM permissions, and says\n" +
-			"how to fix what fails. It writes nothing, and exits with 1 if a check fails.",
+			"how to fix what fails. With PrepareRollback, it also says whether kubernetes/cloud-provider-aws can take over again.\n" +
+			"It writes nothing, and exits with 1 if a check fails.",
 		Example: "  $0 --cloud-config cloud.conf",
 		Args:    cobra.NoArgs,
 	}, runCheck)
@@ -34,6 +36,9 @@ func runCheck(ctx context.Context, run *invocation, _ []string) (report, int, er
 	result := check.Run(ctx, check.Subject{
 		Config: s.Config, Cluster: s.Cluster, AWS: s.AWS, Nodes: s.nodes, Instances: machines,
 		Services: slices.DeleteFunc(s.balanced(), func(service *v1.Service) bool { return notOurs(service) != "" || isLeaving(service) }),
+		Plan: func(ctx context.Context) (*preview.Report, error) {
+			return planner{session: s, progress: run.progress}.plan(ctx, s.balanced(), true)
+		},
 	}, run.progress)
 	if result.Summary.Failed > 0 {
 		return result, exitFailure, nil

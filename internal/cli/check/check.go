@@ -12,6 +12,7 @@ import (
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/awsclient"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/awserr"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cli/output"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cli/preview"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cluster"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/firewall"
@@ -30,6 +31,8 @@ type Subject struct {
 	Instances map[string]*instances.Instance
 	// Services are those that ask this controller for a load balancer.
 	Services []*v1.Service
+	// Plan plans the whole cluster, as the plan command does.
+	Plan func(context.Context) (*preview.Report, error)
 }
 
 // A checker runs the checks in order. Later ones use what earlier ones read, which is nil if the read failed.
@@ -52,6 +55,7 @@ func Run(ctx context.Context, subject Subject, progress *output.Progress) *Repor
 	}{
 		{"Configuration", c.checkConfig}, {"Cluster", c.checkCluster}, {"Subnets", c.checkSubnets}, {"Node groups", c.checkNodeGroups},
 		{"Named groups", c.checkNamedGroups}, {"Services", c.checkServices}, {"Quotas", c.checkQuotas}, {"IAM", c.checkIAM},
+		{"Rollback", c.checkRollback},
 	}
 	progress.Start("Checking", len(areas))
 	for _, area := range areas {
@@ -83,6 +87,9 @@ func (c *checker) checkConfig(context.Context) {
 	overlay := map[config.OverlayState]string{
 		config.OverlayAbsent: "is absent, disabled or forbidden", config.OverlayEmpty: "is empty", config.OverlayInForce: "is in force",
 	}[c.Config.Overlay]
+	if c.Config.Overlay == config.OverlayEmpty && c.Config.PrepareRollback {
+		overlay = "sets at most PrepareRollback"
+	}
 	c.note(OK, "the cloud-config is valid; ConfigMap %s/%s %s", config.OverlayNamespace, config.OverlayName, overlay)
 	for _, ignored := range c.Config.Ignored {
 		c.problem(Warning, ignored, "correct it; docs/configuration.md describes the keys and the overlay")

@@ -1,0 +1,99 @@
+package check
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/awserr"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cli/output"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cli/preview"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/elb"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/plan"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/spec"
+	sg "github.com/aws-ccm/aws-cloud-controller-manager/pkg/securitygroups"
+)
+
+const (
+	incumbent = "kubernetes/cloud-provider-aws"
+	awaitFix  = "restart the controller with PrepareRollback, wait, and check again; 'plan' shows what is left, and the Service's Events what is in the way"
+)
+
+// checkRollback says whether kubernetes/cloud-provider-aws can take over again.
+func (c *checker) checkRollback(ctx context.Context) {
+	if !c.Config.PrepareRollback {
+		return
+	}
+	failedBefore := c.report.Summary.Failed
+	c.checkConfigSurvives()
+	if planned, err := c.Plan(ctx); err != nil {
+		c.problem(Failed, awserr.Describe(err), "try again")
+	} else {
+		c.checkPrepared(planned)
+	}
+	if c.report.Summary.Failed > failedBefore {
+		c.problem(Failed, "it is not safe to swap back to "+incumbent, "mend the failures above, and check again")
+	} else {
+		c.note(OK, "it is safe to swap back to %s: it finds its own groups and rules for %s", incumbent, output.Count(len(c.Services), "Service"))
+	}
+}
+
+func (c *checker) checkConfigSurvives() {
+	if lost := c.Config.LostWithOverlay; len(lost) > 0 {
+		c.problem(Failed, fmt.Sprintf("%s does not read the ConfigMap overlay, which sets %s", incumbent, strings.Join(lost, ", ")),
+			"move those settings to the cloud-config file")
+	}
+	if c.Config.NLBSecurityGroupMode == config.NLBGroupsNone {
+		c.problem(Failed, incumbent+" fails every NLB while NLBSecurityGroupMode is None", "remove the key, or set it to Managed")
+	}
+	if len(c.Config.DefaultSecurityGroups) > 0 {
+		c.problem(Warning, incumbent+" ignores DefaultSecurityGroups, so it will open a new Service that names no groups or ranges to everyone",
+			"name the groups in each new Service's annotations")
+	}
+}
+
+func (c *checker) checkPrepared(planned *preview.Report) {
+	var pending []string
+	for _, service := range planned.Services {
+		inTheWay := slices.IndexFunc(service.Findings, func(f output.Finding) bool {
+			return f.Severity == "held" || f.Severity == "out-of-sync" && f.Reason != string(plan.NoTargets)
+		})
+		switch {
+		case service.State == preview.Failed:
+			c.problem(Failed, service.Name+": "+service.Message, "try again")
+		case inTheWay >= 0:
+			c.problem(Failed, service.Name+": "+service.Findings[inTheWay].Message, "remove the cause; docs/migrating.md says what to use instead")
+		case service.State != preview.Unchanged && service.State != preview.Skipped:
+			pending = append(pending, service.Name)
+		}
+	}
+	if len(pending) > 0 {
+		c.problem(Failed, "the controller still has changes to make for "+output.Some(pending), awaitFix)
+	}
+	if planned.Error != "" {
+		c.problem(Failed, planned.Error, "try again")
+	}
+	if len(planned.Sweep) > 0 {
+		c.problem(Failed, "the controller has yet to remove shared rules or groups that nothing uses, such as "+planned.Sweep[0].Detail, awaitFix)
+	}
+	c.checkNLBGroupsMaintained(planned)
+}
+
+func (c *checker) checkNLBGroupsMaintained(planned *preview.Report) {
+	var unmaintained []string
+	for _, service := range c.Services {
+		s, _ := spec.Parse(service, c.Config)
+		hasGroups := func(p preview.Service) bool {
+			return p.Name == s.ServiceName() && p.Strategy != "" && p.Strategy != (sg.NoGroup{}).Name()
+		}
+		if s.Kind == elb.Network && slices.ContainsFunc(planned.Services, hasGroups) {
+			unmaintained = append(unmaintained, s.ServiceName())
+		}
+	}
+	if len(unmaintained) > 0 && c.Config.NLBSecurityGroupMode != config.NLBGroupsManaged {
+		c.problem(Failed, incumbent+" would stop maintaining the security groups of the NLBs of "+output.Some(unmaintained),
+			"set NLBSecurityGroupMode = Managed in the cloud-config file")
+	}
+}
