@@ -43,7 +43,7 @@ var obstacles = map[string]obstacle{
 		return set("security-group-prefix-lists", c.Sim.AddPrefixList(awssim.PrefixList{Name: "partners", CIDRs: []string{world.Partner}}))
 	}),
 	"source-security-groups": edited(classic, func(c *cluster) world.Option { return set("source-security-groups", c.officeGroup()) }),
-	"an NLB without groups":  edited(bareNLB, func(c *cluster) world.Option { return userClassic(c) }),
+	"an NLB without groups":  edited(bareNLB, userClassic),
 	"DefaultSecurityGroups":  {layout: layout(classic).configured(func(c *cluster) { c.Config.DefaultSecurityGroups = []string{c.officeGroup()} })},
 	"move ElbSecurityGroup":  {layout: layout(elbSecurityGroup).configured(func(c *cluster) { c.Config.LostWithOverlay = []string{"ElbSecurityGroup"} })},
 	"strategy mine": {layout: layout(classic).configured(func(c *cluster) {
