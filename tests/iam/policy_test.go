@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/iampolicy"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/sdkcalls"
 )
 
 // madeByELB are the calls that only ELB makes, with the caller's rights.
@@ -48,12 +48,22 @@ func actions(role awssim.Role) sets.Set[string] {
 	return all
 }
 
-// productCalls leaves out the dry runs of the check command, which ask about a permission and do not need it.
-func productCalls(t *testing.T) []call {
+// A call is a place in the source that needs an IAM action.
+type call struct{ action, file string }
+
+// productCalls leaves out the dry runs of the check command, which ask about a permission and do not need it,
+// and the call by which another identity assumes the controller's role.
+func productCalls(t *testing.T) (calls []call) {
 	t.Helper()
-	calls, err := findCalls(os.DirFS("../.."), "cmd", "internal", "pkg")
+	found, err := sdkcalls.Find(os.DirFS("../.."))
 	require.NoError(t, err)
-	return slices.DeleteFunc(calls, func(c call) bool { return c.file == "internal/cli/check/dryruns.go" })
+	for _, c := range found {
+		action := strings.TrimSuffix(c.Service, "v2") + ":" + c.Operation // IAM has one name for both versions of ELB
+		if c.File != "internal/cli/check/dryruns.go" && action != "sts:AssumeRole" {
+			calls = append(calls, call{action, c.File})
+		}
+	}
+	return calls
 }
 
 // compare returns the actions that are called and not allowed, and those that are allowed and never called.
@@ -94,34 +104,8 @@ func TestTheKopsAdditionsAreWhatSomeStockPolicyLacks(t *testing.T) {
 	}
 }
 
-func program(body string) fstest.MapFS {
-	return fstest.MapFS{"cmd/main.go": {Data: []byte(`package main
-		import ("github.com/aws/aws-sdk-go-v2/service/ec2"; lb "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2")
-		` + body)}}
-}
-
 func TestTheComparisonFindsMissingAndUnusedActions(t *testing.T) {
-	calls, err := findCalls(program(`
-		type api interface{ DeleteVpc(ctx, *ec2.DeleteVpcInput) }
-		func main() {
-			client.RunInstances(ctx, &ec2.RunInstancesInput{})
-			client.CreateTags(ctx, new(ec2.CreateTagsInput))
-			lb.NewDescribeRulesPaginator(client, nil)
-		}`), "cmd")
-	require.NoError(t, err)
-
-	lacking, unused := compare(calls, sets.New("ec2:CreateTags", "ec2:DeleteVpc"))
-	assert.Equal(t, []string{"ec2:RunInstances", "elasticloadbalancing:DescribeRules"}, lacking)
+	lacking, unused := compare([]call{{action: "ec2:RunInstances"}, {action: "ec2:CreateTags"}}, sets.New("ec2:CreateTags", "ec2:DeleteVpc"))
+	assert.Equal(t, []string{"ec2:RunInstances"}, lacking)
 	assert.Equal(t, []string{"ec2:DeleteVpc"}, unused)
-}
-
-func TestCallsThatTheSearchCannotFollowAreRefused(t *testing.T) {
-	for body, complaint := range map[string]string{
-		`func main() { client.DescribeVpcs(ctx, nil) }`:        "give DescribeVpcs an empty input",
-		`func main() { ec2.NewInstanceRunningWaiter(client) }`: "hides its calls",
-		`import "github.com/aws/aws-sdk-go-v2/service/s3"`:     "add the IAM prefix of s3",
-	} {
-		_, err := findCalls(program(body), "cmd")
-		assert.ErrorContains(t, err, complaint)
-	}
 }
