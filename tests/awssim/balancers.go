@@ -3,7 +3,6 @@ package awssim
 import (
 	"cmp"
 	"maps"
-	"net/netip"
 	"regexp"
 	"slices"
 	"strconv"
@@ -193,7 +192,7 @@ func (s *Sim) readBalancer(r *request, b *Balancer, subnets []string) (err error
 	return s.checkBalancerGroups(r, b, b.Groups)
 }
 
-// leastFreeAddresses is what a subnet must have when a balancer enters it.
+// leastFreeAddresses is what a subnet must have when a balancer enters it. AWS advises a /27, but takes a /28 that has them.
 const leastFreeAddresses = 8
 
 func (s *Sim) checkSubnets(b *Balancer, ids []string) error {
@@ -214,7 +213,7 @@ func (s *Sim) checkSubnets(b *Balancer, ids []string) error {
 			return zoneTaken(b, n.Zone)
 		case s.zones.get(n.Zone).Type != availabilityZone:
 			return fail("InvalidSubnet", "The zone of subnet %s does not support this load balancer", id)
-		case netip.MustParsePrefix(n.CIDR).Bits() > 27, b.interfaceIn(n.Zone) == nil && s.freeAddresses(n) < leastFreeAddresses:
+		case b.interfaceIn(n.Zone) == nil && s.freeAddresses(n) < leastFreeAddresses:
 			return fail("InvalidSubnet", "Not enough IP space available in %s.", id)
 		}
 		zones[n.Zone] = true

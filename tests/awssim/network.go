@@ -54,19 +54,23 @@ func (s *Sim) AddZone(z Zone) {
 // later fixtures go unless they name another.
 func (s *Sim) AddVPC(v VPC) VPC {
 	defer s.lock()()
+	stored := *s.storeVPC(v)
+	s.firstVPC = cmp.Or(s.firstVPC, stored.ID)
+	stored.Tags = merged(stored.Tags)
+	return stored
+}
+
+func (s *Sim) storeVPC(v VPC) *VPC {
 	v.ID, v.CIDR, v.Tags = s.idOr(v.ID, "vpc"), cmp.Or(v.CIDR, "10.0.0.0/16"), merged(v.Tags)
 	if !v.NoInternetGateway {
 		v.InternetGateway = s.newID("igw")
 	}
 	s.vpcs.put(v.ID, &v)
-	s.firstVPC = cmp.Or(s.firstVPC, v.ID)
 	v.MainRouteTable = s.addRouteTable(RouteTable{VPC: v.ID, Main: true})
 	g := s.storeGroup(Group{Name: "default", Description: "default VPC security group", VPC: v.ID})
 	s.storeRule(g, AllTraffic(g.ID))
 	v.DefaultGroup = g.ID
-	result := v
-	result.Tags = merged(v.Tags)
-	return result
+	return &v
 }
 
 func (s *Sim) vpcOrFirst(id string) *VPC {

@@ -21,11 +21,7 @@ func (s *Sim) createVPC(r *request) error {
 	if err != nil {
 		return err
 	}
-	v := &VPC{ID: s.newID("vpc"), CIDR: cidr.String(), NoInternetGateway: true, Tags: tags}
-	s.vpcs.put(v.ID, v)
-	v.MainRouteTable = s.addRouteTable(RouteTable{VPC: v.ID, Main: true})
-	v.DefaultGroup = s.storeGroup(Group{Name: "default", Description: "default VPC security group", VPC: v.ID}).ID
-	s.storeRule(s.groups.get(v.DefaultGroup), AllTraffic(v.DefaultGroup))
+	v := s.storeVPC(VPC{CIDR: cidr.String(), NoInternetGateway: true, Tags: tags})
 	s.hide(v.ID)
 	r.out.in("vpc", func() { r.out.text("vpcId", v.ID) })
 	return nil

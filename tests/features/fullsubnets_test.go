@@ -27,6 +27,15 @@ func TestDiscoveryPassesOverASubnetThatHasJustFilledUp(t *testing.T) {
 	})
 }
 
+func TestTheSmallestSubnetIsUsedWhileItHasRoom(t *testing.T) {
+	world.Each(t, kinds, func(w *world.World, kind world.Option) {
+		small := w.Sim.AddSubnet(awssim.Subnet{CIDR: "10.0.200.0/28", RouteTable: w.Cluster.PublicRouteTable})
+		w.Sim.LeaveFree(w.Cluster.PublicSubnets[0], 0)
+		serve(w, kind)
+		require.Contains(w.T, w.Balancer("web").Subnets, small)
+	})
+}
+
 func TestServiceIsHeldUntilASubnetHasRoom(t *testing.T) {
 	world.Each(t, kinds, func(w *world.World, kind world.Option) {
 		start(w)
