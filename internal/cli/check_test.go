@@ -70,6 +70,15 @@ func TestCheckFindsEachProblemAndGivesItsFix(t *testing.T) {
 	}
 }
 
+func TestCheckNamesTheFullSubnetsOfAZone(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		serve(w)
+		full := w.Cluster.PublicSubnets[0]
+		w.Sim.LeaveFree(full, 7)
+		in(w).expect("check", 0, "get no subnet in us-east-1a", "8 free addresses in a subnet, and there are fewer in "+full, "fix: free some")
+	})
+}
+
 func TestCheckPassesUnderThePoliciesThatIAMPolicyPrints(t *testing.T) {
 	const id = "--cluster-id=" + world.ClusterID
 	all := "--features=" + strings.Join(iampolicy.Names(iampolicy.Features), ",")

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -55,9 +56,10 @@ func (c *checker) checkDiscovery(kind string, internal bool, ifNone Status) {
 		uncovered.Delete(subnet.Zone)
 	}
 	c.note(OK, "%s go in %s", kind, strings.Join(ids, ", "))
-	if len(uncovered) > 0 {
-		c.problem(Warning, fmt.Sprintf("%s get no subnet in %s, so the Nodes there get no traffic", kind, strings.Join(sets.List(uncovered), ", ")),
-			"give each such zone a subnet of that kind, tagged "+cluster.TagPrefix+c.Cluster.ID)
+	for _, zone := range sets.List(uncovered) {
+		why, fix, _ := strings.Cut(c.subnets.WhyNone(zone, internal), "; ")
+		c.problem(Warning, fmt.Sprintf("%s get no subnet in %s, so the Nodes there get no traffic: %s", kind, zone, why),
+			cmp.Or(fix, "give that zone a subnet of that kind, tagged "+cluster.TagPrefix+c.Cluster.ID))
 	}
 }
 
