@@ -100,17 +100,6 @@ spec:
           }
         },
         {
-          "Sid": "ENIForwarding",
-          "Effect": "Allow",
-          "Action": "ec2:ModifyNetworkInterfaceAttribute",
-          "Resource": "arn:*:ec2:*:*:network-interface/*",
-          "Condition": {
-            "Null": {
-              "ec2:Attribute/SourceDestCheck": "false"
-            }
-          }
-        },
-        {
           "Sid": "ENIHosts",
           "Effect": "Allow",
           "Action": "ec2:ModifyNetworkInterfaceAttribute",

@@ -27,7 +27,12 @@ func iamPolicyCommand() *cobra.Command {
 		Long:  "Prints the least IAM policy for some features, as JSON. It needs no access to AWS or a cluster.\n\nFeatures:",
 		Example: "  $0 --features nodes,load-balancers --cluster-id prod > policy.json\n" +
 			"  $0 --kops --cluster-id prod.example.com > additions.json",
-		Args: cobra.NoArgs,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				return fmt.Errorf("unexpected argument %q; name features with commas and no spaces, as in --features nodes,load-balancers", args[0])
+			}
+			return nil
+		},
 		RunE: func(command *cobra.Command, _ []string) error { return f.print(command) },
 	}
 	for _, feature := range iampolicy.Features {

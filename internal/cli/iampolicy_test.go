@@ -78,7 +78,7 @@ func TestIAMPolicyPrintsNothingForBadInput(t *testing.T) {
 		"--cluster-id=${aws:userid}":     "policy variables",
 		"--part=0":                       "has only --part=1",
 		"--part=2":                       "has only --part=1",
-		"nodes":                          `unknown command "nodes"`,
+		"nodes":                          `unexpected argument "nodes"; name features with commas`,
 	} {
 		stdout, _, err := iamPolicy(arg)
 		assert.ErrorContains(t, err, complaint)

@@ -44,7 +44,7 @@ var (
 		{scope: owned, stock: elb(
 			"AddTags", "DeleteLoadBalancer", "ModifyLoadBalancerAttributes",
 			"ApplySecurityGroupsToLoadBalancer", "AttachLoadBalancerToSubnets", "DetachLoadBalancerFromSubnets", "ConfigureHealthCheck",
-			"CreateLoadBalancerListeners", "DeleteLoadBalancerListeners",
+			"CreateLoadBalancerListeners", "DeleteLoadBalancerListeners", "RegisterInstancesWithLoadBalancer", "DeregisterInstancesFromLoadBalancer",
 			"CreateLoadBalancerPolicy", "SetLoadBalancerPoliciesForBackendServer", "SetLoadBalancerPoliciesOfListener",
 			"CreateListener", "ModifyListener", "ModifyTargetGroup", "DeleteTargetGroup", "RegisterTargets", "DeregisterTargets",
 		)},

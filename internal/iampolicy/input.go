@@ -49,6 +49,7 @@ var (
 	policySyntax = regexp.MustCompile(`[*?${}]`)
 	// ELB's tags take no other punctuation, and IAM's policies few other letters.
 	notInTags = regexp.MustCompile(`[^A-Za-z0-9 _.:/=+@-]`)
+	tagValue  = regexp.MustCompile(`=(owned|shared)$`)
 )
 
 // CheckClusterID says why a policy cannot be bound to an ID, if it cannot.
@@ -66,6 +67,12 @@ func CheckClusterID(id string) error {
 		return fmt.Errorf("%q starts or ends with a space", id)
 	case strings.HasPrefix(id, cluster.TagPrefix):
 		return fmt.Errorf("%q is the key of the cluster's tag; give only what follows %s", id, cluster.TagPrefix)
+	case tagValue.MatchString(id):
+		return fmt.Errorf("%q ends with the value of the cluster's tag; give the ID without %s", id, tagValue.FindString(id))
+	case strings.HasPrefix(id, "arn:"):
+		return fmt.Errorf("%q is an ARN; give the cluster's name alone", id)
+	case strings.HasPrefix(id, "--"): // what an unset shell variable leaves in the ID's place
+		return fmt.Errorf("the ID is missing, and %q came next", id)
 	}
 	return nil
 }

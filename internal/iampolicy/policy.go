@@ -75,7 +75,9 @@ func Build(o Options) Policy {
 
 	policy := Policy{Version: "2012-10-17"}
 	for _, s := range scopes {
-		policy.Statement = append(policy.Statement, s.statement(o, actions[s]))
+		if !slices.Contains(scopes, s.within) {
+			policy.Statement = append(policy.Statement, s.statement(o, actions[s]))
+		}
 	}
 	return policy
 }

@@ -34,6 +34,11 @@ func TestEveryPolicyIsWellFormed(t *testing.T) {
 	}
 }
 
+func TestAStatementThatAnotherCoversIsLeftOut(t *testing.T) {
+	assert.Contains(t, string(Build(Options{Features: []*Feature{Routes}}).JSON()), "ENIForwarding")
+	assert.NotContains(t, string(Build(Options{Features: []*Feature{Routes, ClusterSecurityGroup}}).JSON()), "ENIForwarding")
+}
+
 func TestPartsFitAndLoseNothing(t *testing.T) {
 	sized := func(size int) Policy {
 		policy := Policy{Statement: []Statement{{}, {}}}
@@ -74,6 +79,10 @@ func TestClusterIDs(t *testing.T) {
 		"próba":                      "ASCII",
 		strings.Repeat("x", 107):     "longer than 106",
 		"kubernetes.io/cluster/prod": "give only what follows",
+		"prod=owned":                 "without =owned",
+		"prod=shared":                "without =shared",
+		"arn:aws:eks:::cluster/prod": "is an ARN",
+		"--kops":                     "the ID is missing",
 	} {
 		assert.ErrorContains(t, CheckClusterID(id), complaint, id)
 	}

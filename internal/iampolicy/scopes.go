@@ -14,6 +14,8 @@ type scope struct {
 	sid       string
 	resources []string // none means all
 	limits    []limit
+	// within is a scope that allows all that this one does. A policy that has it leaves this one out.
+	within *scope
 }
 
 var (
@@ -46,7 +48,7 @@ var (
 
 	routeTables         = &scope{sid: "Routes", resources: ec2ARNs("route-table"), limits: []limit{inCluster}}
 	instanceForwarding  = &scope{sid: "Forwarding", resources: instances, limits: []limit{onlySourceCheck, inCluster}}
-	interfaceForwarding = &scope{sid: "ENIForwarding", resources: ec2ARNs("network-interface"), limits: []limit{onlySourceCheck}}
+	interfaceForwarding = &scope{sid: "ENIForwarding", resources: ec2ARNs("network-interface"), limits: []limit{onlySourceCheck}, within: interfaceGroups}
 	// A Node's interface need not have any tag, but EC2 also checks the instance that it is attached to.
 	interfaceHosts  = &scope{sid: "ENIHosts", resources: instances, limits: []limit{inCluster}}
 	interfaceGroups = &scope{sid: "ENIGroups", resources: ec2ARNs("network-interface", "security-group")}

@@ -1,6 +1,7 @@
 package iam
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -160,6 +161,19 @@ func TestTargetsFollowTheNodesBeforeATakeoverUnderEachRole(t *testing.T) {
 		w.RemoveNode(node.ID)
 		require.NotContains(w.T, w.ByHand("web").Targets(), node.ID)
 		require.Empty(w.T, w.Balancer("web").Tags[world.OwnerTag])
+	})
+}
+
+func TestTargetsFollowTheNodesAfterATagIsLostUnderEachRole(t *testing.T) {
+	under(t, roles(t), func(w *world.World, k kind) {
+		w.Start()
+		w.Create("web", k.option, set("continuous-sync", "false"))
+		b := w.Balancer("web")
+		w.Sim.Untag(cmp.Or(b.ARN, b.Name), "kubernetes.io/service-name")
+		node := w.AddNode()
+		require.Contains(w.T, w.ByHand("web").Targets(), node.ID)
+		w.RemoveNode(node.ID)
+		require.NotContains(w.T, w.ByHand("web").Targets(), node.ID)
 	})
 }
 
