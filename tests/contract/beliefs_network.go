@@ -61,6 +61,13 @@ var networkBeliefs = []belief{
 			LoadBalancerArn: arn, Attributes: []types.LoadBalancerAttribute{{Key: new(crossZone), Value: new("true")}},
 		})))
 	}},
+	{"An NLB that has just been given another subnet reads as being provisioned.", func(t *trial) {
+		arn := t.newActiveNetwork()
+		must(t.network.SetSubnets(t.ctx, &elbv2.SetSubnetsInput{
+			LoadBalancerArn: arn, SubnetMappings: []types.SubnetMapping{{SubnetId: &t.subnet}, {SubnetId: &t.otherZoneSubnet}},
+		}))
+		t.expect("the state", types.LoadBalancerStateEnumProvisioning, t.readNetwork(arn).State.Code)
+	}},
 	{"A new NLB has the attributes that the controller takes for granted.", func(t *trial) {
 		got := map[string]string{}
 		for _, a := range must(t.network.DescribeLoadBalancerAttributes(t.ctx, &elbv2.DescribeLoadBalancerAttributesInput{LoadBalancerArn: t.newNetwork()})).Attributes {

@@ -50,14 +50,19 @@ func (t *trial) createVPC() {
 	t.vpc = *must(t.ec2.CreateVpc(t.ctx, &ec2.CreateVpcInput{
 		CidrBlock: new("10.0.0.0/16"), TagSpecifications: t.ec2Tags(ec2types.ResourceTypeVpc),
 	})).Vpc.VpcId
-	t.subnet = *must(t.ec2.CreateSubnet(t.ctx, &ec2.CreateSubnetInput{
-		VpcId: &t.vpc, CidrBlock: new("10.0.0.0/20"), AvailabilityZone: zones.AvailabilityZones[0].ZoneName,
-		TagSpecifications: t.ec2Tags(ec2types.ResourceTypeSubnet),
+	t.subnet = t.newSubnet("10.0.0.0/20", zones.AvailabilityZones[0].ZoneName)
+	t.otherZoneSubnet = t.newSubnet("10.0.16.0/20", zones.AvailabilityZones[1].ZoneName)
+}
+
+func (t *trial) newSubnet(cidr string, zone *string) string {
+	id := *must(t.ec2.CreateSubnet(t.ctx, &ec2.CreateSubnetInput{
+		VpcId: &t.vpc, CidrBlock: &cidr, AvailabilityZone: zone, TagSpecifications: t.ec2Tags(ec2types.ResourceTypeSubnet),
 	})).Subnet.SubnetId
 	t.await("the subnet", maxLag, func() bool {
-		subnets := must(t.ec2.DescribeSubnets(t.ctx, &ec2.DescribeSubnetsInput{SubnetIds: []string{t.subnet}})).Subnets
+		subnets := must(t.ec2.DescribeSubnets(t.ctx, &ec2.DescribeSubnetsInput{SubnetIds: []string{id}})).Subnets
 		return len(subnets) == 1 && subnets[0].State == ec2types.SubnetStateAvailable
 	})
+	return id
 }
 
 func filter(name string, values ...string) []ec2types.Filter {

@@ -36,12 +36,12 @@ type suite struct {
 const (
 	mostGroups       = 30
 	mostClassics     = 5
-	mostNetworks     = 8
+	mostNetworks     = 9
 	mostTargetGroups = 10
 )
 
 const announcement = `This will create, in account %s and region %s:
-  1 VPC with 1 subnet and no way in or out
+  1 VPC with 2 subnets and no way in or out
   up to %d security groups, with rules
   up to %d Classic and %d Network load balancers, all internal, with listeners
   up to %d target groups

@@ -61,6 +61,7 @@ func inAccount(t *testing.T, name string, test func(*testing.T, *account)) {
 			a := &account{Sim: awssim.ForTest(t), t: t}
 			a.AddCluster("production").AddNode()
 			a.AddPrefixList(awssim.PrefixList{Name: "com.amazonaws." + awssim.Region + ".s3"})
+			a.SetFaults(quickAWS)
 			a.before = a.inventory()
 			test(t, a)
 		})
@@ -115,10 +116,13 @@ func (a *account) afterWrites(count int32, act func()) {
 	})
 }
 
+// quickAWS takes just long enough to set up a subnet for a read to show it.
+var quickAWS = awssim.Faults{Linger: time.Second}
+
 var slowAWS = awssim.Faults{Lag: time.Minute, LagJitter: time.Minute, LagRefusesWrites: true, Linger: 20 * time.Minute, Throttle: true, EmptyPages: 0.2}
 
 func TestEveryBeliefHoldsAndNothingIsLeft(t *testing.T) {
-	for name, faults := range map[string]awssim.Faults{"on a perfect AWS": {}, "on a slow AWS": slowAWS} {
+	for name, faults := range map[string]awssim.Faults{"on a quick AWS": quickAWS, "on a slow AWS": slowAWS} {
 		inAccount(t, name, func(t *testing.T, a *account) {
 			a.SetFaults(faults)
 			require.NoError(t, a.suite().run(t.Context()), &a.out)
@@ -174,7 +178,7 @@ func TestItCreatesOnlyWhatItAnnouncedAndTagsIt(t *testing.T) {
 
 		const withItsParent = 1000
 		room := map[string]int{
-			"ec2:CreateVpc": 1, "ec2:CreateSubnet": 1, "ec2:CreateSecurityGroup": mostGroups, "ec2:AuthorizeSecurityGroupIngress": withItsParent,
+			"ec2:CreateVpc": 1, "ec2:CreateSubnet": 2, "ec2:CreateSecurityGroup": mostGroups, "ec2:AuthorizeSecurityGroupIngress": withItsParent,
 			"elb:CreateLoadBalancer": mostClassics, "elbv2:CreateLoadBalancer": mostNetworks,
 			"elbv2:CreateTargetGroup": mostTargetGroups, "elbv2:CreateListener": withItsParent,
 		}
@@ -208,7 +212,7 @@ func TestItCreatesNothingUnasked(t *testing.T) {
 
 func TestNothingIsLeftAfterAFailure(t *testing.T) {
 	inAccount(t, "a denied call breaks no belief", func(t *testing.T, a *account) {
-		a.SetFaults(awssim.Faults{Deny: []string{"elasticloadbalancing:CreateListener", "ec2:AuthorizeSecurityGroupIngress"}})
+		a.SetFaults(awssim.Faults{Linger: quickAWS.Linger, Deny: []string{"elasticloadbalancing:CreateListener", "ec2:AuthorizeSecurityGroupIngress"}})
 		require.Error(t, a.suite().run(t.Context()))
 		require.NotEmpty(t, a.verdicts(unknown))
 		require.Empty(t, a.verdicts(broken))
@@ -271,7 +275,7 @@ func TestWhatAKilledRunLeft(t *testing.T) {
 		site := &site{clients: newClients(a.OperatorConfig()), runID: "old"}
 		site.attempt(t.Context(), belief{try: func(t *trial) {
 			t.createVPC()
-			for _, id := range []string{t.vpc, t.subnet, t.newGroup(), *t.newNetwork(), *t.newTargetGroup(), *t.newClassic()} {
+			for _, id := range []string{t.vpc, t.subnet, t.otherZoneSubnet, t.newGroup(), *t.newNetwork(), *t.newTargetGroup(), *t.newClassic()} {
 				a.Untag(id, runTag)
 			}
 		}})

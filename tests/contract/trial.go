@@ -33,9 +33,9 @@ func (r result) String() string {
 // A site is what the trials of one run share.
 type site struct {
 	clients
-	runID, region, certificate string
-	vpc, subnet                string
-	names                      atomic.Int32
+	runID, region, certificate   string
+	vpc, subnet, otherZoneSubnet string
+	names                        atomic.Int32
 }
 
 // A trial is one attempt at a belief. Like a test, it ends at the first thing that goes wrong.
