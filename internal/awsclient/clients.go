@@ -13,6 +13,7 @@ import (
 	elbv2 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancingv2"
 	"github.com/aws/smithy-go/middleware"
 
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/awserr"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 )
 
@@ -65,7 +66,7 @@ func overrideFor(service config.Service, region string, overrides []config.Servi
 // newRetryer tries a few times on server and network faults. Throttling has its own, more patient loop.
 func newRetryer() aws.Retryer {
 	notThrottling := retry.IsErrorRetryableFunc(func(err error) aws.Ternary {
-		if isThrottling(err) {
+		if awserr.IsThrottling(err) {
 			return aws.FalseTernary
 		}
 		return aws.UnknownTernary

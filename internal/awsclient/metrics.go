@@ -12,6 +12,8 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"k8s.io/component-base/metrics"
 	"k8s.io/component-base/metrics/legacyregistry"
+
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/awserr"
 )
 
 // All but the first keep the names and labels of kubernetes/cloud-provider-aws, so that dashboards keep working.
@@ -64,7 +66,7 @@ func measureCall(ctx context.Context, in middleware.FinalizeInput, next middlewa
 	} else if ok {
 		requestErrors.WithLabelValues(request).Inc()
 	}
-	if isThrottling(err) {
+	if awserr.IsThrottling(err) {
 		throttledRequests.WithLabelValues(operation).Inc()
 	}
 	if reply, ok := errors.AsType[*smithyhttp.ResponseError](err); ok && reply.HTTPStatusCode() >= http.StatusBadRequest {
@@ -75,7 +77,7 @@ func measureCall(ctx context.Context, in middleware.FinalizeInput, next middlewa
 
 func countAttempt(ctx context.Context, err error) {
 	result := "success"
-	if isThrottling(err) {
+	if awserr.IsThrottling(err) {
 		result = "throttled"
 	} else if err != nil {
 		result = "error"

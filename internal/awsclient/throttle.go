@@ -8,7 +8,6 @@ import (
 	"time"
 
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
-	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
@@ -17,12 +16,6 @@ import (
 
 // maxThrottled is how often one call is sent before it gives up. That takes minutes of unbroken throttling.
 const maxThrottled = 20
-
-func isThrottling(err error) bool {
-	code := awserr.Code(err)
-	_, known := retry.DefaultThrottleErrorCodes[code]
-	return known || code == "DependencyThrottle"
-}
 
 // A throttle sends each call through the gate of its bucket, and sends it again while AWS throttles it.
 type throttle struct {
@@ -52,7 +45,7 @@ func (t *throttle) send(ctx context.Context, in middleware.FinalizeInput, next m
 		out, metadata, err = next.HandleFinalize(ctx, middleware.FinalizeInput{Request: request.Clone()})
 		countAttempt(ctx, err)
 		g.report(sent, err)
-		if !isThrottling(err) {
+		if !awserr.IsThrottling(err) {
 			break
 		}
 	}
@@ -115,7 +108,7 @@ func (g *gate) report(sent epoch, err error) {
 	defer g.mu.Unlock()
 	switch {
 	case sent != g.pace.epoch: // old news
-	case isThrottling(err):
+	case awserr.IsThrottling(err):
 		g.pace.throttled(time.Now())
 	case err == nil || awserr.Code(err) != "":
 		g.pace.admitted()

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
@@ -40,6 +41,12 @@ func IsQuota(err error) bool {
 func IsRefusal(err error) bool {
 	response, answered := errors.AsType[*smithyhttp.ResponseError](err)
 	return answered && response.HTTPStatusCode()/100 == 4
+}
+
+// IsThrottling reports whether AWS turned the call down for its rate limits.
+func IsThrottling(err error) bool {
+	_, known := retry.DefaultThrottleErrorCodes[Code(err)]
+	return known || Is(err, "DependencyThrottle")
 }
 
 // IsDenied reports whether IAM refused the call.

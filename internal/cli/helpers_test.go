@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	v1 "k8s.io/api/core/v1"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/awsclient"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cli"
@@ -106,6 +107,8 @@ func disown(w *world.World, name string) {
 			}
 		}
 	}
+	w.Stop()
+	w.Edit(name, func(s *v1.Service) { s.Status.Conditions = nil })
 	b, group := w.Balancer(name), w.OwnGroup(name)
 	strip(b.Name, b.Tags)
 	strip(group.ID, group.Tags)

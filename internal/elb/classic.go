@@ -142,7 +142,7 @@ func (d classicDriver) readAttributes(ctx context.Context, b *Balancer) (Attribu
 func (d classicDriver) create(ctx context.Context, b *Balancer) error {
 	input := &v1.CreateLoadBalancerInput{
 		LoadBalancerName: &b.Name, Listeners: classicListeners(b.Listeners),
-		SecurityGroups: b.Groups, Subnets: subnetIDs(b.Subnets), Tags: classicTags(b.Tags),
+		SecurityGroups: b.Groups, Subnets: SubnetIDs(b.Subnets), Tags: classicTags(b.Tags),
 	}
 	if b.Internal {
 		input.Scheme = aws.String(internalScheme)
@@ -187,7 +187,7 @@ func (d classicDriver) setGroups(ctx context.Context, b *Balancer, ids []string)
 }
 
 func (d classicDriver) setSubnets(ctx context.Context, b *Balancer, subnets []Subnet) error {
-	have, want := subnetIDs(b.Subnets), subnetIDs(subnets)
+	have, want := SubnetIDs(b.Subnets), SubnetIDs(subnets)
 	attach := slices.DeleteFunc(slices.Clone(want), func(id string) bool { return slices.Contains(have, id) })
 	detach := slices.DeleteFunc(have, func(id string) bool { return slices.Contains(want, id) })
 	if len(attach) > 0 {

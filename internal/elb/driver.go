@@ -46,7 +46,8 @@ func inBatches(items []string, size int, badItem func(error) bool, call func([]s
 	return bad, nil
 }
 
-func subnetIDs(subnets []Subnet) []string {
+// SubnetIDs returns the IDs of subnets.
+func SubnetIDs(subnets []Subnet) []string {
 	ids := make([]string, len(subnets))
 	for i, subnet := range subnets {
 		ids[i] = subnet.ID

@@ -130,6 +130,11 @@ func (s *Session) Deregister(ctx context.Context, targetGroup string, ids []stri
 	return nil
 }
 
+// IsTargetQuota reports whether a Register may have failed for lack of room. Classic has no code of its own for that.
+func IsTargetQuota(err error) bool {
+	return awserr.IsQuota(err) || awserr.Is(err, "InvalidConfigurationRequest")
+}
+
 func isBadTarget(err error) bool { return awserr.Is(err, "InvalidInstance", "InvalidTarget") }
 
 func sortedKeys[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }

@@ -2,13 +2,13 @@ package elb
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v1 "github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing"
 	"github.com/aws/aws-sdk-go-v2/service/elasticloadbalancing/types"
+	"k8s.io/klog/v2"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/awserr"
 )
@@ -42,30 +42,19 @@ func (s *Session) RemoveClassicListener(ctx context.Context, port int32) error {
 	return s.record(err, func(b *Balancer) { b.removeListener(port) })
 }
 
-// ReplaceClassicListeners adds listeners that others are in the way of. Those have to go
-// first, so they are put back if AWS refuses the new ones, say for a mistyped certificate.
-func (s *Session) ReplaceClassicListeners(ctx context.Context, old, added []Listener) error {
-	for _, l := range old {
-		if err := s.RemoveClassicListener(ctx, l.Port); err != nil {
-			return err
-		}
-	}
-	err := s.AddClassicListeners(ctx, added...)
-	if !awserr.IsRefusal(err) {
+// MakeWay removes Classic listeners that are in the way of others, unless IAM would not let any be made in their place.
+func (s *Session) MakeWay(ctx context.Context, listeners []Listener) error {
+	// Asking for a listener that exists changes nothing.
+	_, err := s.inventory.classic.api.CreateLoadBalancerListeners(ctx, &v1.CreateLoadBalancerListenersInput{
+		LoadBalancerName: &s.name, Listeners: classicListeners(listeners),
+	})
+	if awserr.IsDenied(err) {
 		return err
-	}
-	return errors.Join(err, s.restoreClassicListeners(ctx, old))
-}
-
-func (s *Session) restoreClassicListeners(ctx context.Context, listeners []Listener) error {
-	if err := s.AddClassicListeners(ctx, listeners...); err != nil {
-		return err
+	} else if err != nil {
+		klog.FromContext(ctx).V(2).Info("The old listeners may not come back if the new ones are refused", "reason", err)
 	}
 	for _, l := range listeners {
-		if len(l.Policies) == 0 {
-			continue
-		}
-		if err := s.SetListenerPolicies(ctx, l.Port, l.Policies); err != nil {
+		if err := s.RemoveClassicListener(ctx, l.Port); err != nil {
 			return err
 		}
 	}

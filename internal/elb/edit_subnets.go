@@ -31,7 +31,7 @@ func (s *Session) RemoveSubnets(ctx context.Context, removed []Subnet) error {
 			return errProvisioning
 		}
 	}
-	gone := subnetIDs(removed)
+	gone := SubnetIDs(removed)
 	return s.setSubnets(ctx, slices.DeleteFunc(slices.Clone(s.Balancer.Subnets), func(each Subnet) bool { return slices.Contains(gone, each.ID) }))
 }
 

@@ -66,6 +66,14 @@ func (inv *Inventory) describeListeners(ctx context.Context, b *Balancer, groups
 	return withoutDeleted(inv.recent, listed, func(l Listener) string { return l.ARN }), err
 }
 
+// ListNew reads the listing again if it has not shown the balancer yet. Once it has, a listing without it means a deletion.
+func (s *Session) ListNew(ctx context.Context) error {
+	if !s.inventory.recent.unlisted.Has(s.Balancer.Hostname) {
+		return nil
+	}
+	return s.inventory.balancers[s.Balancer.Kind].Refresh(ctx, snapshot.Now())
+}
+
 // confirmGone is for a balancer that a read did not find. If we have only just made it, a write
 // that changes nothing tells whether it is late or somebody has deleted it, as reads cannot.
 func (s *Session) confirmGone(ctx context.Context) error {

@@ -3,6 +3,7 @@
 package elb
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -180,6 +181,9 @@ type TargetGroup struct {
 	Targets    Targets
 	Attributes Attributes
 }
+
+// CheckedPort returns the port that the health check probes.
+func (g *TargetGroup) CheckedPort() int32 { return cmp.Or(g.Health.Port, g.Port) }
 
 // ServiceUID tells which Service an owned target group serves.
 func (g *TargetGroup) ServiceUID() string { return g.Tags[record.ServiceUIDTag] }

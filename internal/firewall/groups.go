@@ -27,14 +27,14 @@ type NewGroup struct {
 	Tags       map[string]string
 }
 
-// CreateGroup makes a group, unless there is one for the same purpose by now.
+// CreateGroup makes a group, unless there is one of that name by now.
 func (f *Firewall) CreateGroup(ctx context.Context, group NewGroup) error {
 	unlock, err := f.locks.Lock(ctx, group.Name)
 	if err != nil {
 		return err
 	}
 	defer unlock()
-	if len(f.View().OwnGroups(group.ServiceUID)) > 0 {
+	if f.View().NameTaken(group.Name) {
 		return nil
 	}
 
@@ -160,7 +160,7 @@ func (f *Firewall) explainInUse(ctx context.Context, group *Group) error {
 	return errors.Join(&InUseError{Group: group, Rules: rules}, err)
 }
 
-// TagGroup sets and removes tags on an owned group.
+// TagGroup removes and sets tags on an owned group.
 func (f *Firewall) TagGroup(ctx context.Context, id string, set map[string]string, remove []string) error {
 	group, exists := f.groups.Get(id)
 	if !exists || !group.Owned {
@@ -170,19 +170,15 @@ func (f *Firewall) TagGroup(ctx context.Context, id string, set map[string]strin
 }
 
 // AdoptGroup marks a group that kubernetes/cloud-provider-aws generated for a Service as ours.
-func (f *Firewall) AdoptGroup(ctx context.Context, group *Group, serviceUID string) error {
-	return f.editTags(ctx, group, f.ownerTags(serviceUID), nil)
+// It first removes the tags that are in the way.
+func (f *Firewall) AdoptGroup(ctx context.Context, group *Group, serviceUID string, inTheWay []string) error {
+	return f.editTags(ctx, group, f.ownerTags(serviceUID), inTheWay)
 }
 
+// editTags removes first, so that a swap fits the quota.
 func (f *Firewall) editTags(ctx context.Context, group *Group, set map[string]string, remove []string) error {
 	edited := *group
 	edited.Tags = maps.Clone(group.Tags)
-	if len(set) > 0 {
-		if _, err := f.ec2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: []string{group.ID}, Tags: ec2Tags(set)}); err != nil {
-			return fmt.Errorf("tagging security group %s: %w", group, err)
-		}
-		maps.Copy(edited.Tags, set)
-	}
 	if len(remove) > 0 { // with no keys, DeleteTags removes every tag
 		input := &ec2.DeleteTagsInput{Resources: []string{group.ID}}
 		for _, key := range remove {
@@ -192,6 +188,12 @@ func (f *Firewall) editTags(ctx context.Context, group *Group, set map[string]st
 		if _, err := f.ec2.DeleteTags(ctx, input); err != nil {
 			return fmt.Errorf("removing tags from security group %s: %w", group, err)
 		}
+	}
+	if len(set) > 0 {
+		if _, err := f.ec2.CreateTags(ctx, &ec2.CreateTagsInput{Resources: []string{group.ID}, Tags: ec2Tags(set)}); err != nil {
+			return fmt.Errorf("tagging security group %s: %w", group, err)
+		}
+		maps.Copy(edited.Tags, set)
 	}
 	f.retagged.Note(group.ID, group.Tags, edited.Tags)
 	edited.Owned = f.cluster.Owns(edited.Tags)

@@ -6,12 +6,14 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	ec2types "github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/awsclient"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/record"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/spec"
 	sg "github.com/aws-ccm/aws-cloud-controller-manager/pkg/securitygroups"
 )
 
@@ -28,6 +30,14 @@ type Group struct {
 // ServiceUID tells which Service an owned group serves. The backend group serves none.
 func (g *Group) ServiceUID() string { return g.Tags[record.ServiceUIDTag] }
 
+// IsBackend reports whether the group was made as a backend group, by any cluster and whatever its tags say now.
+func (g *Group) IsBackend() bool { return g.Description == spec.BackendGroupDescription }
+
+// Generated reports whether a controller made the group for load balancers, whatever its tags say now.
+func (g *Group) Generated() bool {
+	return g.IsBackend() || g.Description == spec.NetworkGroupDescription || strings.HasPrefix(g.Name, spec.ClassicGroupPrefix)
+}
+
 func (g *Group) String() string { return fmt.Sprintf("%s (%s)", g.ID, g.Name) }
 
 // A Rule is a security group rule as AWS has it.
@@ -37,8 +47,6 @@ type Rule struct {
 	Egress                   bool
 	// Owned is set if the rule has this cluster's owner tag.
 	Owned bool
-	// ForClients is set if the rule is tagged for one Service, as those in a load balancer's own group are.
-	ForClients bool
 	// Doubtful is set if we made the rule and AWS has not listed it yet. It may
 	// have been revoked already, so it is granted again, and revoked all the same.
 	Doubtful bool
@@ -76,14 +84,14 @@ func (f *Firewall) groupFrom(from ec2types.SecurityGroup) *Group {
 var protocolNumbers = map[string]sg.Protocol{"1": sg.ICMP, "6": sg.TCP, "17": sg.UDP, "58": sg.ICMPv6}
 
 func (f *Firewall) ruleFrom(from ec2types.SecurityGroupRule) *Rule {
-	protocol, tags := aws.ToString(from.IpProtocol), f.tagsFrom(from.SecurityGroupRuleId, from.Tags)
+	protocol := aws.ToString(from.IpProtocol)
 	rule := &Rule{
 		Rule: sg.Rule{
 			Protocol: cmp.Or(protocolNumbers[protocol], sg.Protocol(protocol)),
 			From:     aws.ToInt32(from.FromPort), To: aws.ToInt32(from.ToPort),
 		},
 		ID: aws.ToString(from.SecurityGroupRuleId), GroupID: aws.ToString(from.GroupId), Description: aws.ToString(from.Description),
-		Egress: aws.ToBool(from.IsEgress), Owned: f.cluster.Owns(tags), ForClients: tags[record.ServiceUIDTag] != "",
+		Egress: aws.ToBool(from.IsEgress), Owned: f.cluster.Owns(f.tagsFrom(from.SecurityGroupRuleId, from.Tags)),
 	}
 	if rule.Protocol == sg.AllProtocols {
 		rule.From, rule.To = -1, -1

@@ -44,3 +44,11 @@ func (v *View) Fits(groupID string, more int) bool {
 	refused := v.refusals[groupID]
 	return time.Now().After(refused.expires) || len(v.rules[groupID])+more < refused.rules
 }
+
+// LeastQuota returns the rules for each address family that a group which has refused some is still taken to hold.
+func (v *View) LeastQuota(groupID string) int {
+	if v.refusals[groupID].rules > DefaultRuleQuota {
+		return DefaultRuleQuota
+	}
+	return 0 // it has a prefix list, or the account a lower quota
+}

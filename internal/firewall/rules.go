@@ -98,7 +98,7 @@ func (f *Firewall) authorize(ctx context.Context, grant Grant, rules []sg.Rule) 
 	}
 	for _, made := range output.SecurityGroupRules {
 		rule := f.ruleFrom(made)
-		rule.GroupID, rule.Owned, rule.ForClients = grant.GroupID, true, grant.ServiceUID != ""
+		rule.GroupID, rule.Owned = grant.GroupID, true
 		f.rules.Put(rule.ID, rule)
 	}
 	return nil
@@ -169,7 +169,7 @@ func (f *Firewall) AdoptRules(ctx context.Context, rules []*Rule, serviceUID str
 	for _, rule := range rules {
 		f.retagged.Note(rule.ID, nil, f.ownerTags(serviceUID))
 		adopted := *rule
-		adopted.Owned, adopted.ForClients = true, serviceUID != ""
+		adopted.Owned = true
 		f.rules.Put(rule.ID, &adopted)
 	}
 	return nil

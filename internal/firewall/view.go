@@ -18,7 +18,8 @@ type View struct {
 	rules     map[string][]*Rule  // by group ID
 	named     map[string][]*Group // by group name and by Name tag
 	taken     map[string]bool     // group names in lower case, as EC2 compares them
-	owned     map[string][]*Group // by Service UID; the backend group has none
+	owned     map[string][]*Group // by Service UID
+	backends  []*Group
 	eks       *Group
 	sorted    []*Group
 	nodeRules []*Rule
@@ -47,7 +48,9 @@ func (f *Firewall) index() *View {
 		if tag := group.Tags["Name"]; tag != "" && tag != group.Name {
 			v.named[tag] = append(v.named[tag], group)
 		}
-		if group.Owned {
+		if group.Owned && group.IsBackend() {
+			v.backends = append(v.backends, group)
+		} else if group.Owned {
 			v.owned[group.ServiceUID()] = append(v.owned[group.ServiceUID()], group)
 		}
 		if v.eks == nil && group.Tags["aws:eks:cluster-name"] == f.cluster.ID {
@@ -66,7 +69,7 @@ func (f *Firewall) indexRules(v *View) {
 			rule = &doubtful
 		}
 		v.rules[rule.GroupID] = append(v.rules[rule.GroupID], rule)
-		if group := v.groups[rule.GroupID]; rule.Owned && !rule.ForClients && group != nil && !group.Owned {
+		if group := v.groups[rule.GroupID]; rule.Owned && group != nil && !group.Owned && !group.Generated() {
 			v.nodeRules = append(v.nodeRules, rule)
 		}
 	}
@@ -85,13 +88,16 @@ func (v *View) Group(id string) *Group { return v.groups[id] }
 // Rules returns a group's ingress rules.
 func (v *View) Rules(groupID string) []*Rule { return v.rules[groupID] }
 
-// OwnGroups returns the groups made for a Service. There is one at most, unless somebody copied its tags.
+// OwnGroups returns the groups that are tagged as made for a Service. There is one at most, unless somebody edited tags.
 func (v *View) OwnGroups(serviceUID string) []*Group { return v.owned[serviceUID] }
 
-// Backend returns the cluster's shared backend group, or nil.
+// Backends returns the cluster's backend groups. A second is made while the first lacks its owner tag.
+func (v *View) Backends() []*Group { return v.backends }
+
+// Backend returns the backend group to attach, or nil.
 func (v *View) Backend() *Group {
-	if groups := v.owned[""]; len(groups) > 0 {
-		return groups[0]
+	if len(v.backends) > 0 {
+		return v.backends[0]
 	}
 	return nil
 }

@@ -35,7 +35,7 @@ func (d *differ) inheritedInput() (Input, []string) {
 // adopt claims what kubernetes/cloud-provider-aws would have made for the Service, and nothing else.
 // The balancer is tagged last, so an adoption that is cut short starts again.
 func (d *differ) adopt() error {
-	if !d.adopting() {
+	if !d.adopting {
 		return d.readopt()
 	}
 	if !d.Balancer.Detailed {
@@ -57,17 +57,41 @@ func (d *differ) adopt() error {
 	d.record = d.next.Clone()
 	tags := d.record.Tags()
 	maps.Copy(tags, d.ownerTags())
+	// A balancer that is about to be deleted needs no record, and its owner tag only for IAM's sake.
+	if d.deleting && countTags(d.Balancer.Tags, tags) > maxTags {
+		if tags = d.ownerTags(); countTags(d.Balancer.Tags, tags) > maxTags {
+			return nil
+		}
+	}
 	d.onBalancer(stepAdoptBalancer).only(Edit{Op: Adopt, Subject: LoadBalancer, Text: d.Balancer.Name},
 		func(ctx context.Context, aws AWS) error { return aws.ELB.Tag(ctx, tags, nil) })
 	return nil
 }
 
 // adoptTagged claims a resource that can carry a tag, unless it has an owner.
-func (d *differ) adoptTagged(id string, tags map[string]string, subject Subject, text string, tag func(context.Context, AWS) error) {
-	if tags[cluster.OwnerTag] == "" {
-		d.inherited.Insert(id)
-		d.onBalancer(stepAdopt).only(Edit{Op: Adopt, Subject: subject, Text: text}, tag)
+func (d *differ) adoptTagged(id string, tags map[string]string, subject Subject, text string, retag retagger) {
+	if tags[cluster.OwnerTag] != "" {
+		return
 	}
+	d.inherited.Insert(id)
+	inTheWay := d.tagsInTheWay(tags)
+	d.onBalancer(stepAdopt).only(Edit{Op: Adopt, Subject: subject, Text: text}, func(ctx context.Context, aws AWS) error {
+		return retag(ctx, aws, d.ownerTags(), inTheWay)
+	})
+}
+
+// tagsInTheWay picks tags that make room for ours on what is about to be deleted. The Service's own go first.
+func (d *differ) tagsInTheWay(tags map[string]string) []string {
+	if !d.deleting {
+		return nil
+	}
+	keys := unique(slices.Concat(slices.Sorted(maps.Keys(d.Spec.Tags)), slices.Sorted(maps.Keys(tags))))
+	keys = slices.DeleteFunc(keys, func(key string) bool {
+		_, present := tags[key]
+		return !present || spec.ReservedTag(key)
+	})
+	excess := countTags(tags, d.ownerTags()) - maxTags
+	return keys[:min(max(excess, 0), len(keys))]
 }
 
 func (d *differ) inheritGroup() {
@@ -83,8 +107,8 @@ func (d *differ) inheritGroup() {
 		return
 	}
 	d.ownGroup = group
-	d.adoptTagged(group.ID, group.Tags, SecurityGroup, group.String(), func(ctx context.Context, aws AWS) error {
-		return aws.Firewall.AdoptGroup(ctx, group, d.Spec.UID)
+	d.adoptTagged(group.ID, group.Tags, SecurityGroup, group.String(), func(ctx context.Context, aws AWS, _ map[string]string, remove []string) error {
+		return aws.Firewall.AdoptGroup(ctx, group, d.Spec.UID, remove)
 	})
 }
 
@@ -142,7 +166,7 @@ func (d *differ) inheritNodeRules(clientRules []sg.Rule) {
 		}
 		matched := d.adoptRules(group.ID, "", match)
 		for _, rule := range matched {
-			d.claim(record.NodeRules, ruleDigest(rule.Rule))
+			d.claim(record.NodeRules, RuleDigest(rule.Rule))
 			if !rule.Owned {
 				d.inheritedNodeRules = append(d.inheritedNodeRules, rule)
 			}
@@ -168,13 +192,14 @@ func (d *differ) mentionRulesNamingUsers(group *firewall.Group, named []string, 
 	for _, rule := range d.Firewall.Rules(group.ID) {
 		if onNodes.Has(group.ID) && !rule.Owned && rule.Protocol == sg.AllProtocols && slices.Contains(named, string(rule.Source.Group)) {
 			d.report(Note, Adopted, "Node rule %s of security group %s names a user-owned group, so it cannot be told from a hand-made one and stays; "+
-				"revoke it to have it replaced by a rule for the node ports alone", rule, group.ID)
+				"the controller adds its own rule for the node ports, so you can revoke that one", rule, group.ID)
 		}
 	}
 }
 
 func (d *differ) inheritClaims(theirs *spec.Spec, users []sg.Group) {
 	b := d.Balancer
+	d.claim(record.Options, d.configClaim())
 	for _, id := range b.Groups {
 		if slices.Contains(users, sg.Group(id)) || id == d.groupID(sg.OwnGroup) {
 			d.claim(record.Groups, id)

@@ -89,6 +89,7 @@ func (d *differ) diffDualStack() error {
 	ours := d.Spec.AddressTypeAnnotated || d.record.Has(record.Options, dualStackOption)
 	changed := d.baseline.DualStack != on && d.onBalancer(at).only(setting(Update, Attribute, "dual-stack: %t", on).ours(ours),
 		func(ctx context.Context, aws AWS) error { return aws.ELB.SetDualStack(ctx, on) })
+	d.dualStack = d.baseline.DualStack != changed
 	if !on {
 		d.release(record.Options, dualStackOption)
 	} else if changed || !d.live() {

@@ -49,12 +49,16 @@ func (classicKind) inherit(d *differ, theirs *spec.Spec) {
 	}
 }
 
-func (k classicKind) follow(d *differ) {
+func (k classicKind) mendListeners(d *differ) {
 	for _, l := range d.baseline.Listeners {
-		if d.exposes(l) != "" {
+		if d.exposes(l) {
 			d.removeListener(stepMakeRoom, l, k.owns(d, l), (*elb.Session).RemoveClassicListener)
 		}
 	}
+	d.restoreDisplaced()
+}
+
+func (classicKind) followNodes(d *differ) {
 	d.diffTargets(d.onBalancer, stepRegisterClassic, "", d.baseline.Targets)
 }
 
@@ -66,6 +70,7 @@ func (k classicKind) diffTraffic(d *differ) {
 		}
 		d.releaseAbsent(record.Listeners, present)
 	}
+	d.replaceClaims(record.Replacing, nil)
 	at := d.removalStep()
 	clashing := k.diffClashes(d, min(at, stepListeners))
 	for _, l := range d.baseline.Listeners {
@@ -78,14 +83,20 @@ func (k classicKind) diffTraffic(d *differ) {
 	health := d.onBalancer(stepTargetGroups)
 	proposeHealth(health, d.baseline.Health, d.Spec.Health)
 	health.commit(func(ctx context.Context, aws AWS) error { return aws.ELB.SetClassicHealth(ctx, d.Spec.Health) })
-	d.diffTargets(d.onBalancer, stepRegisterClassic, "", d.baseline.Targets)
+	k.followNodes(d)
 }
 
 func (k classicKind) diffWantedListeners(d *differ, clashing sets.Set[int32]) {
 	var missing []elb.Listener
 	additions := d.onBalancer(stepListeners)
 	for _, want := range d.Spec.Listeners {
-		switch have := d.baseline.Listener(want.Port); {
+		have := d.baseline.Listener(want.Port)
+		if have != nil && k.owns(d, *have) && d.exposes(*have) && !clashing.Has(want.Port) {
+			d.removeListener(stepMakeRoom, *have, true, (*elb.Session).RemoveClassicListener)
+			d.release(record.Listeners, listenerClaim(*have))
+			have = nil
+		}
+		switch {
 		case clashing.Has(want.Port):
 		case have == nil:
 			if additions.propose(setting(Add, Listener, "%s", want)) {
@@ -100,21 +111,19 @@ func (k classicKind) diffWantedListeners(d *differ, clashing sets.Set[int32]) {
 			d.reportConflict(*have, want)
 		}
 	}
-	additions.commit(func(ctx context.Context, aws AWS) error { return aws.ELB.AddClassicListeners(ctx, missing...) })
+	additions.commit(d.addClassicListeners(missing))
 }
 
 // replace is the only way to change a Classic listener's protocols or node port.
 func (k classicKind) replace(d *differ, have, want elb.Listener) {
-	edit := setting(Update, Listener, "%s, now %s", want, have).ours(k.owns(d, have))
-	edit.urgent = d.exposes(have) != ""
-	replaced := d.onBalancer(stepListeners).only(edit, func(ctx context.Context, aws AWS) error {
-		return aws.ELB.ReplaceClassicListeners(ctx, []elb.Listener{have}, []elb.Listener{want})
-	})
-	switch {
-	case replaced:
-		d.release(record.Listeners, listenerClaim(have))
-		k.configureNew(d, want)
-	case edit.Foreign:
+	old, added := []elb.Listener{have}, []elb.Listener{want}
+	if d.postpone(added) {
+		return
+	}
+	edit, change := setting(Update, Listener, "%s, now %s", want, have).ours(k.owns(d, have)), d.onBalancer(stepListeners)
+	if change.propose(edit) {
+		k.displace(change, old, added)
+	} else if edit.Foreign {
 		d.reportConflict(have, want)
 	}
 }

@@ -1,13 +1,11 @@
 package plan
 
 import (
-	"context"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/elb"
-	"github.com/aws-ccm/aws-cloud-controller-manager/internal/record"
 )
 
 // diffClashes covers Classic listeners that cannot be made beside the old ones, as they
@@ -35,20 +33,15 @@ func (k classicKind) diffClashes(d *differ, at step) sets.Set[int32] {
 		edits = append(edits, setting(Add, Listener, "%s", l))
 	}
 
+	if d.postpone(added) {
+		return ports
+	}
 	change := d.onBalancer(at)
 	for _, edit := range edits {
 		change.propose(edit)
 	}
-	if len(change.Edits) == 0 {
-		return ports
-	}
-	change.commit(func(ctx context.Context, aws AWS) error { return aws.ELB.ReplaceClassicListeners(ctx, old, added) })
-	for _, l := range old {
-		d.leaving.Insert(l.Port)
-		d.release(record.Listeners, listenerClaim(l))
-	}
-	for _, l := range added {
-		k.configureNew(d, l)
+	if len(change.Edits) > 0 {
+		k.displace(change, old, added)
 	}
 	return ports
 }

@@ -28,8 +28,9 @@ type kind interface {
 	needsDetails(d *differ) bool
 	// diffTraffic covers listeners, health checks and targets.
 	diffTraffic(d *differ)
-	// follow covers what goes on while the Service is held.
-	follow(d *differ)
+	// mendListeners and followNodes cover what goes on while the Service is held.
+	mendListeners(d *differ)
+	followNodes(d *differ)
 	// inherit claims listeners and target groups, and neverApplied says what else a takeover would change.
 	inherit(d *differ, theirs *spec.Spec)
 	neverApplied(d *differ) []string
@@ -48,6 +49,10 @@ type differ struct {
 	// record is what is stored, and next what to store once all changes are made.
 	record, next               record.Record
 	accessPrint, settingsPrint string
+	// meanwhile are claims that the record has only while the changes are made.
+	meanwhile []record.Claim
+	// adopting is set if the balancer is one that kubernetes/cloud-provider-aws left, and deleting if it is to go.
+	adopting, deleting bool
 	// inherited holds the IDs and ARNs of what this plan adopts.
 	inherited          sets.Set[string]
 	inheritedNodeRules []*firewall.Rule
@@ -60,6 +65,12 @@ type differ struct {
 	clientDescriptions, nodeDescriptions map[sg.Rule]string
 	// conflicts are wanted ports that somebody else's listener holds, and leaving those whose listener is removed.
 	conflicts, leaving sets.Set[int32]
+	// dualStack is what the balancer will be.
+	dualStack bool
+	// droppedTags are the keys that the plan removes from the balancer.
+	droppedTags []string
+	// postponed is set if a listener that AWS has refused is not tried again yet.
+	postponed bool
 	// inDetails is set while diffing what only a detailed read shows.
 	inDetails bool
 	// drift is what is left because continuous sync is off, and detailedDrift the part found in details.
@@ -71,10 +82,9 @@ func newDiffer(in Input) *differ {
 		Input: in, policy: policies[in.Spec.Policy], baseline: in.Balancer, record: record.New(),
 		inherited: sets.New[string](), conflicts: sets.New[int32](), leaving: sets.New[int32](),
 	}
+	d.adopting = d.live() && d.unadopted() && !d.OwnerTagLost()
 	if in.Firewall != nil {
-		if groups := in.Firewall.OwnGroups(in.Spec.UID); len(groups) > 0 {
-			d.ownGroup = groups[0]
-		}
+		d.ownGroup = d.findOwnGroup()
 	}
 	return d
 }
@@ -91,7 +101,7 @@ func (d *differ) make() (*Plan, error) {
 	if err := d.diff(); err != nil {
 		return nil, err
 	}
-	if d.adopting() && !d.Spec.Adopt {
+	if d.adopting && !d.Spec.Adopt {
 		if err := d.requireSameTraffic(); err != nil {
 			return &d.plan, err // the plan shows what consent would bring
 		}
@@ -101,7 +111,8 @@ func (d *differ) make() (*Plan, error) {
 
 func (d *differ) diff() error {
 	for _, stage := range []func() error{
-		d.readRecord, d.checkImmutable, d.adopt, d.checkOwnGroup, d.place, d.layOutAccess, d.layOutForRollback, d.checkReturnOpensNothing, d.fingerprint,
+		d.readRecord, d.checkImmutable, d.adopt, d.checkTags, d.place,
+		d.layOutAccess, d.layOutForRollback, d.checkReturnOpensNothing, d.fingerprint, d.checkRecord,
 		d.prepareBalancer, d.diffSettings, d.diffAccess, d.diffNodeAccess, d.diffDescriptions, d.diffRecord,
 	} {
 		if err := stage(); err != nil {
@@ -111,9 +122,7 @@ func (d *differ) diff() error {
 	for _, warning := range d.Spec.Warnings {
 		d.report(Warning, IgnoredSetting, "%s", warning)
 	}
-	if len(d.Spec.NodeLabels) > 0 && len(d.Fleet.Wanted) == 0 && len(d.Fleet.GroupSets) > 0 {
-		d.report(Warning, NoTargets, "The load balancer has no targets: no Node that may take traffic matches annotation aws-load-balancer-target-node-labels")
-	}
+	d.reportTargets()
 	d.reportDrift()
 	d.finish()
 	return nil
@@ -133,9 +142,8 @@ func (d *differ) owns(tags map[string]string) bool {
 	return d.Cluster.Owns(tags) && tags[record.ServiceUIDTag] == d.Spec.UID
 }
 
-// adopting reports whether the balancer is one that kubernetes/cloud-provider-aws left.
-func (d *differ) adopting() bool {
-	return d.live() && !d.Cluster.Owns(d.Balancer.Tags) && Claimable(d.Cluster, d.Balancer)
+func (in Input) unadopted() bool {
+	return !in.Cluster.Owns(in.Balancer.Tags) && Claimable(in.Cluster, in.Balancer)
 }
 
 // Claimable reports whether a balancer that has a Service's name is ours, or ours to adopt.
@@ -148,6 +156,8 @@ func (d *differ) readRecord() (err error) {
 	case b == nil:
 	case b.TagsErr != nil:
 		return &HoldError{Reason: PermissionMissing, Err: b.TagsErr}
+	case d.OwnerTagLost() && !d.adopting:
+		return d.ownerTagLost()
 	case !Claimable(d.Cluster, b):
 		return hold(NotOurs, "load balancer %s has this Service's name, but it is not tagged for cluster %s, so it is left alone; "+
 			"if it is this cluster's, tag it kubernetes.io/cluster/%[2]s=owned and remove any %s tag", b.Name, d.Cluster.ID, cluster.OwnerTag)

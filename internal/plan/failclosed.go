@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/elb"
-	"github.com/aws-ccm/aws-cloud-controller-manager/internal/firewall"
 	sg "github.com/aws-ccm/aws-cloud-controller-manager/pkg/securitygroups"
 )
 
@@ -22,15 +21,6 @@ func (d *differ) checkBlankAnnotations() error {
 	}
 	return hold(InvalidService, "annotation %s is empty, which would open the load balancer to everyone; give it a value, or remove it if that is meant",
 		strings.Join(d.Spec.Blank, " and "))
-}
-
-// openToEveryone reports whether a rule of ours already lets everyone in.
-func (d *differ) openToEveryone() bool {
-	rules := d.reliedOn()
-	if own := d.ownGroup; own != nil && slices.Contains(d.Balancer.Groups, own.ID) {
-		rules = slices.Concat(rules, d.Firewall.Rules(own.ID))
-	}
-	return slices.ContainsFunc(rules, func(r *firewall.Rule) bool { return d.ownsRule(r) && r.Source.Everyone() })
 }
 
 // checkClientsVisible covers an NLB without groups that hides its clients' addresses: the nodes, its only gate, then admit all or none.

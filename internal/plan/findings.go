@@ -14,6 +14,7 @@ const (
 	NotOurs              Reason = "LoadBalancerNotOurs"
 	TagsMissing          Reason = "TagsMissing"
 	AdoptionNeedsConsent Reason = "AdoptionNeedsConsent"
+	OpeningNeedsConsent  Reason = "OpeningNeedsConsent"
 	OverlayMissing       Reason = "ConfigOverlayMissing"
 	QuotaExceeded        Reason = "QuotaExceeded"
 	PermissionMissing    Reason = "PermissionMissing"
@@ -26,6 +27,9 @@ const (
 	ForeignRule       Reason = "ForeignRuleWider"
 	RetainedRule      Reason = "RetainedRuleWider"
 	ListenerConflict  Reason = "ListenerConflict"
+	ListenerRefused   Reason = "ListenerRefused"
+	OpenedToEveryone  Reason = "OpenedToEveryone"
+	NodePortReused    Reason = "NodePortReused"
 	ListenerExposes   Reason = "ListenerExposesService"
 	NodeAccessMissing Reason = "NodeAccessMissing"
 	ZoneNotCovered    Reason = "ZoneNotCovered"
@@ -70,7 +74,7 @@ type Finding struct {
 	Failure bool
 }
 
-// A HoldError says why a Service is held: its targets follow the Nodes, and nothing else changes.
+// A HoldError says why a Service is held: it keeps serving, and can only get narrower.
 type HoldError struct {
 	Reason Reason
 	Err    error

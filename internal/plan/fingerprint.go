@@ -68,8 +68,8 @@ func ruleFact(rule sg.Rule) string {
 	return fmt.Sprintf("%s %d %d %s", rule.Protocol, rule.From, rule.To, rule.Source)
 }
 
-// ruleDigest stands for a node rule in a record, whichever groups hold it.
-func ruleDigest(rule sg.Rule) string { return record.Digest(ruleFact(rule)) }
+// RuleDigest stands for a node rule in a record, whichever groups hold it.
+func RuleDigest(rule sg.Rule) string { return record.Digest(ruleFact(rule)) }
 
 // grantDigest stands for a node rule in one group. Either half can be recognised alone.
 func grantDigest(groupID string, rule sg.Rule) string { return groupHalf(groupID) + ruleHalf(rule) }
@@ -77,4 +77,4 @@ func grantDigest(groupID string, rule sg.Rule) string { return groupHalf(groupID
 const halfDigest = 6
 
 func groupHalf(groupID string) string { return record.Digest(groupID)[:halfDigest] }
-func ruleHalf(rule sg.Rule) string    { return ruleDigest(rule)[:halfDigest] }
+func ruleHalf(rule sg.Rule) string    { return RuleDigest(rule)[:halfDigest] }

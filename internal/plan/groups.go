@@ -13,7 +13,7 @@ import (
 )
 
 func (d *differ) diffAccess() error {
-	if err := cmp.Or(d.checkBlankAnnotations(), d.checkClientsVisible()); err != nil {
+	if err := cmp.Or(d.checkBlankAnnotations(), d.checkClientsVisible(), d.checkOpening()); err != nil {
 		return err
 	}
 	d.createGroups()
@@ -29,7 +29,7 @@ func (d *differ) diffAccess() error {
 			}
 		}
 	}
-	for _, group := range d.Firewall.OwnGroups(d.Spec.UID) {
+	for _, group := range d.ownGroups() {
 		if !slices.Contains(attached, group.ID) && !slices.Contains(d.access.attach, group.ID) {
 			d.plan.SpareGroups = append(d.plan.SpareGroups, group)
 		}
@@ -55,9 +55,7 @@ func (d *differ) createGroups() {
 		d.createGroup(sg.OwnGroup, firewall.NewGroup{Name: name, Description: description, ServiceUID: d.Spec.UID, Tags: d.Spec.Tags})
 	}
 	if d.access.attaches(sg.BackendGroup) && d.Firewall.Backend() == nil {
-		d.createGroup(sg.BackendGroup, firewall.NewGroup{
-			Name: spec.BackendGroupName(d.Cluster.ID), Description: "Identifies Kubernetes load balancers to the nodes. Needs no inbound rules",
-		})
+		d.createGroup(sg.BackendGroup, firewall.NewGroup{Name: spec.BackendGroupName(d.Cluster.ID), Description: spec.BackendGroupDescription})
 	}
 }
 

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"time"
+
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -24,6 +26,7 @@ type Input struct {
 	ClusterName string
 	// Choose may be nil.
 	Choose sg.Chooser
+	Now    time.Time
 
 	// Balancer is nil if there is none.
 	Balancer *elb.Balancer
@@ -36,12 +39,15 @@ type Input struct {
 	Firewall       *firewall.View
 	Subnets        subnets.View
 	Fleet          Fleet
-	// NodePortOwner names the other Service that a node port belongs to, if any.
-	NodePortOwner func(port int32) string
+	// NodePortOwner returns the other Service that a node port belongs to, if any.
+	NodePortOwner func(port int32) *v1.Service
 }
 
 // A Fleet is the cluster's machines, as one Service sees them.
 type Fleet struct {
+	// Selector picked the targets. Fallback is set if it is the last good one, and not what the Service says now.
+	Selector spec.Selector
+	Fallback bool
 	// Targets are the Nodes that should get the Service's traffic, by name.
 	Targets []Node
 	// Wanted has the IDs of Targets, and of such Nodes whose instance EC2 does not show.
@@ -71,7 +77,7 @@ type OtherBalancer struct {
 // An Inspection is a plan with all that it was made from.
 type Inspection struct {
 	Input
-	// Plan is what a reconcile would do. For a held Service, that is only to follow the Nodes.
+	// Plan is what a reconcile would do. For a held Service, that is only to keep serving and to narrow.
 	Plan *Plan
 	// Held says why the Service is held, if it is. It wraps a [HoldError].
 	Held error

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	v1 "k8s.io/api/core/v1"
+
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/elb"
 )
 
@@ -13,14 +15,25 @@ func (d *differ) wantsPort(port int32) bool {
 	return slices.ContainsFunc(d.Spec.Listeners, func(l elb.Listener) bool { return l.Port == port })
 }
 
-// exposes names the other Service that a listener would send its clients to, if any.
-func (d *differ) exposes(l elb.Listener) string { return d.NodePortOwner(l.NodePort) }
+func (in Input) hasNodePort(port int32) bool {
+	return slices.ContainsFunc(in.Service.Spec.Ports, func(p v1.ServicePort) bool { return p.NodePort == port })
+}
+
+// An Exposure is a listener that sends its clients to another Service's node port.
+type Exposure struct {
+	Listener elb.Listener
+	Service  *v1.Service
+}
+
+// exposes reports whether a listener would send its clients to another Service.
+func (d *differ) exposes(l elb.Listener) bool { return d.NodePortOwner(l.NodePort) != nil }
 
 // removeListener proposes to remove a listener that the Service does not ask for, and reports whether it goes.
 func (d *differ) removeListener(at step, l elb.Listener, ours bool, remove func(*elb.Session, context.Context, int32) error) bool {
 	edit := setting(Remove, Listener, "%s", l).ours(ours)
-	if edit.urgent = d.exposes(l) != ""; edit.urgent {
+	if edit.urgent = d.exposes(l); edit.urgent {
 		at = stepMakeRoom
+		d.plan.Exposures = append(d.plan.Exposures, Exposure{l, d.NodePortOwner(l.NodePort)})
 	}
 	if d.onBalancer(at).only(edit, func(ctx context.Context, aws AWS) error { return remove(aws.ELB, ctx, l.Port) }) {
 		d.leaving.Insert(l.Port)
@@ -31,9 +44,9 @@ func (d *differ) removeListener(at step, l elb.Listener, ours bool, remove func(
 }
 
 func (d *differ) reportExposure(l elb.Listener) {
-	if other := d.exposes(l); other != "" {
-		d.report(OutOfSync, ListenerExposes, "Listener %s was not made by the controller, and node port %d belongs to Service %s, "+
-			"which it exposes; remove the listener", l, l.NodePort, other)
+	if other := d.NodePortOwner(l.NodePort); other != nil {
+		d.report(OutOfSync, ListenerExposes, "Listener %s was not made by the controller, and node port %d belongs to Service %s/%s, "+
+			"which it exposes; remove the listener", l, l.NodePort, other.Namespace, other.Name)
 	}
 }
 

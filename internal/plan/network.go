@@ -4,7 +4,6 @@ import (
 	"context"
 	"slices"
 
-	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/elb"
@@ -31,7 +30,7 @@ func (networkKind) needsDetails(d *differ) bool {
 
 // MayExposeAnother reports whether an NLB forwards to another Service's node port. Its listeners must then be read.
 func (in Input) MayExposeAnother() bool {
-	return slices.ContainsFunc(in.TargetGroups, func(g *elb.TargetGroup) bool { return in.attached(g) && in.NodePortOwner(g.Port) != "" })
+	return slices.ContainsFunc(in.TargetGroups, func(g *elb.TargetGroup) bool { return in.attached(g) && in.NodePortOwner(g.Port) != nil })
 }
 
 func (in Input) attached(g *elb.TargetGroup) bool {
@@ -57,32 +56,30 @@ func (networkKind) inherit(d *differ, theirs *spec.Spec) {
 		if have.NodePort == want.NodePort {
 			serving.Insert(have.TargetGroup)
 		}
-		d.adoptTagged(have.ARN, have.Tags, Listener, have.String(), func(ctx context.Context, aws AWS) error {
-			return aws.ELB.TagListener(ctx, have.Port, d.ownerTags(), nil)
-		})
+		d.adoptTagged(have.ARN, have.Tags, Listener, have.String(), retagListener(have.Port).swap)
 	}
 	for _, group := range d.TargetGroups {
 		if serving.Has(group.Name) || generated(group.Tags) {
-			d.adoptTagged(group.ARN, group.Tags, TargetGroup, group.Name, func(ctx context.Context, aws AWS) error {
-				return aws.ELB.TagTargetGroup(ctx, group.Name, d.ownerTags(), nil)
-			})
+			d.adoptTagged(group.ARN, group.Tags, TargetGroup, group.Name, retagTargetGroup(group.Name).swap)
 		}
 	}
 }
 
-func (networkKind) follow(d *differ) {
+func (networkKind) mendListeners(d *differ) {
 	d.withDetails(func() {
 		for _, l := range d.baseline.Listeners {
-			if d.exposes(l) != "" {
-				d.removeListener(stepMakeRoom, l, d.ownsListener(l), (*elb.Session).RemoveListener)
+			if d.exposes(l) {
+				d.removeListener(stepMakeRoom, l, d.Cluster.Owns(l.Tags), (*elb.Session).RemoveListener)
 			}
 		}
 	})
+}
+
+func (networkKind) followNodes(d *differ) {
 	// Before adoption, or without the right to read tags, the node port tells which groups are the Service's.
-	untagged := d.adopting() || d.returning() || d.baseline.TagsErr != nil
+	untagged := d.adopting || d.returning() || d.baseline.TagsErr != nil
 	for _, group := range d.TargetGroups {
-		servesPort := slices.ContainsFunc(d.Service.Spec.Ports, func(p v1.ServicePort) bool { return p.NodePort == group.Port })
-		if d.attached(group) && (d.ownsTargetGroup(group) || untagged && servesPort) {
+		if d.attached(group) && (d.ownsTargetGroup(group) || d.untaggedTargetGroup(group) || untagged && d.hasNodePort(group.Port)) {
 			d.diffGroupTargets(group)
 		}
 	}
@@ -90,7 +87,7 @@ func (networkKind) follow(d *differ) {
 
 func (k networkKind) diffTraffic(d *differ) {
 	if !d.baseline.Detailed {
-		k.follow(d)
+		k.followNodes(d)
 		return
 	}
 	d.withDetails(func() {
@@ -182,13 +179,17 @@ func (n *networkDiff) updateListener(have, want elb.Listener) {
 
 	if len(change.Edits) == 0 && have.TargetGroup != want.TargetGroup {
 		// It stays as somebody changed it, unless that exposes another Service.
-		if n.exposes(have) != "" && n.removeListener(stepMakeRoom, have, true, (*elb.Session).RemoveListener) {
+		if n.exposes(have) && n.removeListener(stepMakeRoom, have, true, (*elb.Session).RemoveListener) {
 			return
 		}
 		n.keep(have)
 	}
 	n.diffCertificates(have, want)
-	n.diffTags(n.onBalancer(stepSettings), have.Tags, n.setOnParts, func(ctx context.Context, aws AWS, set map[string]string, remove []string) error {
-		return aws.ELB.TagListener(ctx, have.Port, set, remove)
-	})
+	n.diffTags(n.onBalancer(stepSettings), have.Tags, n.setOnParts, retagListener(have.Port))
+}
+
+func retagListener(port int32) retagger {
+	return func(ctx context.Context, aws AWS, set map[string]string, remove []string) error {
+		return aws.ELB.TagListener(ctx, port, set, remove)
+	}
 }

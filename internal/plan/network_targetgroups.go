@@ -66,9 +66,7 @@ func (n *networkDiff) diffTargetGroups() {
 		attributes.diff(on(stepTargetGroups), group.Attributes, func(ctx context.Context, aws AWS, changed elb.Attributes) error {
 			return aws.ELB.SetTargetAttributes(ctx, group.Name, changed)
 		})
-		n.diffTags(on(stepSettings), group.Tags, n.setOnParts, func(ctx context.Context, aws AWS, set map[string]string, remove []string) error {
-			return aws.ELB.TagTargetGroup(ctx, group.Name, set, remove)
-		})
+		n.diffTags(on(stepSettings), group.Tags, n.setOnParts, retagTargetGroup(group.Name))
 		n.diffGroupTargets(group)
 	}
 
@@ -80,6 +78,12 @@ func (n *networkDiff) diffTargetGroups() {
 		case group.BalancerARN == "" || n.attached(group):
 			n.deleteTargetGroup(group)
 		}
+	}
+}
+
+func retagTargetGroup(name string) retagger {
+	return func(ctx context.Context, aws AWS, set map[string]string, remove []string) error {
+		return aws.ELB.TagTargetGroup(ctx, name, set, remove)
 	}
 }
 

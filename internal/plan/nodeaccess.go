@@ -6,7 +6,6 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/aws-ccm/aws-cloud-controller-manager/internal/elb"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/firewall"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/record"
 	sg "github.com/aws-ccm/aws-cloud-controller-manager/pkg/securitygroups"
@@ -32,8 +31,7 @@ func (d *differ) pools() []pool {
 			i, pools = len(pools), append(pools, pool{groups: node.Groups})
 		}
 		pools[i].nodes = append(pools[i].nodes, node.Name)
-		pools[i].registered = pools[i].registered || d.baseline.Targets.Has(node.ID) ||
-			slices.ContainsFunc(d.TargetGroups, func(g *elb.TargetGroup) bool { return g.Targets.Has(node.ID) })
+		pools[i].registered = pools[i].registered || d.registered(node.ID)
 	}
 	return pools
 }
@@ -49,7 +47,7 @@ func (d *differ) admitsClients(rule sg.Rule) bool {
 // reliedOn returns our node rules that the balancer's record mentions.
 func (d *differ) reliedOn() []*firewall.Rule {
 	rules := slices.Concat(d.Firewall.NodeRules(), d.inheritedNodeRules)
-	return slices.DeleteFunc(rules, func(r *firewall.Rule) bool { return !d.record.Has(record.NodeRules, ruleDigest(r.Rule)) })
+	return slices.DeleteFunc(rules, func(r *firewall.Rule) bool { return !d.record.Has(record.NodeRules, RuleDigest(r.Rule)) })
 }
 
 func (d *differ) nodeNeeds() []sg.NodeNeed {
@@ -83,8 +81,6 @@ type nodeAccessDiff struct {
 	needs   []sg.NodeNeed
 	grants  map[string][]sg.NodeNeed // by group ID
 	history grantHistory
-	// stuck is set if a group is full, so that the balancer still depends on its old rules.
-	stuck bool
 }
 
 func (d *differ) diffNodeAccess() error {
@@ -134,7 +130,8 @@ func (n *nodeAccessDiff) diffPool(pool pool, candidates []string) {
 
 	for _, need := range n.needs {
 		switch {
-		case n.met(need, rules), n.standsInForAllTraffic(need, rules):
+		case !need.Manual && n.inForce(rules, need.Rule), n.standsInForAllTraffic(need, rules),
+			n.coveredByOthers(need, rules) && !n.mayGrantBeside(need, writable):
 			for _, id := range writable[:min(1, len(writable))] {
 				n.history.add(id, need.Rule)
 			}
@@ -157,7 +154,7 @@ func (n *nodeAccessDiff) diffPool(pool pool, candidates []string) {
 
 func (n *nodeAccessDiff) reportNoNodeGroup(pool pool) {
 	n.plan.Findings = append(n.plan.Findings, Finding{
-		Reason: NodeAccessMissing, Severity: Warning, Nodes: pool.nodes,
+		Reason: NodeAccessMissing, Severity: OutOfSync, Nodes: pool.nodes,
 		Message: fmt.Sprintf("Load balancers may not reach Node %s and others with the security groups %v: it is not clear which of them should admit the traffic. "+
 			"Tag one with kubernetes.io/cluster/%s, or set NodeSecurityGroup in the cloud-config", pool.nodes[0], pool.groups, n.Cluster.ID),
 	})
@@ -174,11 +171,18 @@ func (d *differ) namedGroups() []string {
 	return ids
 }
 
-// met accepts our own rule only if it is the very one, since any other may be swept.
-func (n *nodeAccessDiff) met(need sg.NodeNeed, rules []*firewall.Rule) bool {
-	if !need.Manual && n.inForce(rules, need.Rule) {
-		return true
+// mayGrantBeside reports whether we can have our own rule although somebody's wider one would do, which may go at any time.
+func (n *nodeAccessDiff) mayGrantBeside(need sg.NodeNeed, writable []string) bool {
+	if need.Manual || len(writable) == 0 {
+		return false
 	}
+	id := writable[0]
+	replacedByHand := n.frozen(partAccess) && n.history.has(id, need.Rule)
+	return !replacedByHand && n.Firewall.Fits(id, len(n.grants[id])+1)
+}
+
+// coveredByOthers passes over our own rules, since any but the very one may be swept.
+func (n *nodeAccessDiff) coveredByOthers(need sg.NodeNeed, rules []*firewall.Rule) bool {
 	return admitted(need, rules, func(r *firewall.Rule, traffic sg.Rule) bool {
 		// The balancer's traffic comes from each of its groups alike.
 		sibling := slices.Contains(n.access.attach, string(traffic.Source.Group)) && slices.Contains(n.access.attach, string(r.Source.Group))
@@ -231,7 +235,7 @@ func (n *nodeAccessDiff) grantTo(groupID string) error {
 	for _, rule := range rules {
 		n.history.add(groupID, rule)
 	}
-	change.commit(grant(firewall.Grant{GroupID: groupID, Rules: rules, Description: nodeRuleDescription, Descriptions: n.nodeDescriptions}))
+	change.commit(n.grant(groupID, rules))
 	return nil
 }
 
@@ -261,7 +265,7 @@ func (n *nodeAccessDiff) copeWithFullGroup(groupID string, needs []sg.NodeNeed, 
 			return hold(QuotaExceeded, "%s", problem)
 		}
 	}
-	n.stuck = true
+	n.plan.Cramped = true
 	n.report(OutOfSync, QuotaExceeded, "The load balancer keeps its old node rule %s, because %s", old[0], problem)
 	return nil
 }

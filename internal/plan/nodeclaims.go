@@ -3,6 +3,7 @@ package plan
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -18,20 +19,34 @@ func (n *nodeAccessDiff) diffClaims() {
 	needed := n.plan.Uses.NodeRules
 	for _, need := range n.needs {
 		if !need.Manual {
-			needed.Insert(ruleDigest(need.Rule))
+			needed.Insert(RuleDigest(need.Rule))
 		}
 	}
 	claims := needed.Union(n.unseenClaims())
 	releases := n.batch(stepRemove, "node security groups")
 	for _, rule := range n.reliedOn() {
-		if digest := ruleDigest(rule.Rule); !needed.Has(digest) && !n.letGo(releases, rule) {
+		if digest := RuleDigest(rule.Rule); !needed.Has(digest) && !n.letGo(releases, rule) {
 			claims.Insert(digest)
 		}
 	}
 	releases.commit(leftToTheSweep)
+	if len(claims) == 0 {
+		claims.Insert(record.None)
+	}
 	n.replaceClaims(record.NodeRules, claims)
-	n.plan.Releases = n.plan.Releases || !claims.HasAll(n.record.Values(record.NodeRules)...)
+	unclaimed := func(r *firewall.Rule) bool { return !claims.Has(RuleDigest(r.Rule)) }
+	n.plan.Releases = n.plan.Releases || !claims.HasAll(n.record.Values(record.NodeRules)...) || slices.ContainsFunc(n.clientNodeRules(), unclaimed)
+	n.reportLostClaims(needed)
 	n.recordHistory()
+}
+
+// reportLostClaims tells a record that somebody has edited by its having none of the rules, although they are in place.
+func (n *nodeAccessDiff) reportLostClaims(needed sets.Set[string]) {
+	claimed := n.record.Values(record.NodeRules)
+	settled := n.live() && n.applied(partAccess) && n.applied(partSettings) && len(n.grants) == 0 && len(n.Fleet.Targets) > 0
+	if settled && len(needed) > 0 && !needed.HasAny(claimed...) && !slices.Contains(claimed, record.None) {
+		n.reportPuttingBack(map[string]string{record.NodeRules.Tag(): n.next.Tags()[record.NodeRules.Tag()]})
+	}
 }
 
 // unseenClaims are on rules that EC2 does not show as ours, yet or any more. They stay if the rules would.
@@ -39,9 +54,9 @@ func (n *nodeAccessDiff) unseenClaims() sets.Set[string] {
 	if n.policy.allows(Edit{Op: Remove, Subject: NodeRule}) && !n.access.layout.KeepNodeRules {
 		return nil
 	}
-	unseen := sets.New(n.record.Values(record.NodeRules)...)
+	unseen := sets.New(n.record.Values(record.NodeRules)...).Delete(record.None)
 	for _, rule := range n.reliedOn() {
-		unseen.Delete(ruleDigest(rule.Rule))
+		unseen.Delete(RuleDigest(rule.Rule))
 	}
 	if len(unseen) > len(n.needs)+firewall.DefaultRuleQuota {
 		return nil // more than a group holds, so they were revoked by hand
@@ -53,8 +68,8 @@ func (n *nodeAccessDiff) unseenClaims() sets.Set[string] {
 func (n *nodeAccessDiff) letGo(releases *batch, rule *firewall.Rule) bool {
 	clients := n.admitsClients(rule.Rule)
 	edit := Edit{Op: Remove, Subject: NodeRule, Text: fmt.Sprintf("%s in %s, unless another load balancer uses it", rule, rule.GroupID)}
-	edit.urgent = n.sourceDetached(rule) || clients && n.NodePortOwner(rule.From) != ""
-	if (!n.stuck || edit.urgent) && releases.propose(edit) {
+	edit.urgent = n.sourceDetached(rule) || clients && n.NodePortOwner(rule.From) != nil
+	if (!n.plan.Cramped || edit.urgent) && releases.propose(edit) {
 		return true
 	}
 	if clients && len(n.access.attached) == 0 {

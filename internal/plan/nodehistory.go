@@ -19,7 +19,7 @@ type grantHistory struct {
 }
 
 // historyKept is in every stored history, so that an empty one is told from none.
-const historyKept = "-"
+const historyKept = record.None
 
 func (d *differ) grantHistory(pools []pool, picker firewall.NodeGroupPicker) grantHistory {
 	before := sets.New(d.record.Values(record.Granted)...)
@@ -43,7 +43,7 @@ func (d *differ) inferHistory(pools []pool, picker firewall.NodeGroupPicker) set
 	for _, pool := range pools {
 		for _, id := range picker.Candidates(pool.groups) {
 			for _, need := range d.nodeNeeds() {
-				likely := pool.registered && d.record.Has(record.NodeRules, ruleDigest(need.Rule))
+				likely := pool.registered && d.record.Has(record.NodeRules, RuleDigest(need.Rule))
 				if likely && (d.Spec.ContinuousSync || d.admitsClients(need.Rule) && d.showsUse(id)) {
 					history.Insert(grantDigest(id, need.Rule))
 				}

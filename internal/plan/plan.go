@@ -30,6 +30,12 @@ type Plan struct {
 	Releases bool
 	// SpareGroups are the Service's own groups that nothing needs once the plan is applied.
 	SpareGroups []*firewall.Group
+	// Opens is set if the plan opens a live balancer to everyone, as its Service asks.
+	Opens bool
+	// Cramped is set if old node rules stay because a group is full. What can be closed is then up to [Narrow].
+	Cramped bool
+	// Exposures are the listeners that lead to other Services, whether the plan removes them or not.
+	Exposures []Exposure
 }
 
 // A Change is a few edits to one resource that are made together.

@@ -5,6 +5,9 @@ import (
 	"maps"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/klog/v2"
+
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/record"
 )
@@ -33,9 +36,10 @@ func (d *differ) releaseAbsent(list record.List, present []string) {
 // Whenever the controller stops, the record then covers all that it made.
 func (d *differ) diffRecord() error {
 	d.next.Overlay = d.Config.Overlay == config.OverlayInForce
+	d.claimSelector()
 	ahead := d.recordAhead()
 	d.next.Access, d.next.Settings = d.accessPrint, d.settingsPrint
-	if len(d.conflicts) > 0 {
+	if len(d.conflicts) > 0 || d.postponed {
 		d.next.Settings = ahead.Settings // a listener is still to be made
 	}
 	if err := d.checkTagQuota(ahead); err != nil {
@@ -58,11 +62,14 @@ func (d *differ) diffRecord() error {
 func (d *differ) recordAhead() record.Record {
 	ahead := d.record.Clone()
 	ahead.Overlay = ahead.Overlay || d.next.Overlay
+	maps.DeleteFunc(ahead.Claims, func(claim record.Claim, _ sets.Empty) bool { return isConfigClaim(claim) })
 	for claim := range d.next.Claims {
-		if claim.List != record.Granted { // which says what is done, not what may be
+		// These two say what is done, not what may be.
+		if claim.List != record.Granted && (claim.List != record.NodeLabels || !d.live()) {
 			ahead.Claims.Insert(claim)
 		}
 	}
+	ahead.Claims.Insert(d.meanwhile...)
 	if !d.applied(partAccess) {
 		ahead.Access = record.Pending
 	}
@@ -77,7 +84,7 @@ func (d *differ) changesMoreThanTargets() bool {
 }
 
 func (d *differ) writeRecord(at step, from, to record.Record, text string) {
-	if from.Equal(to) {
+	if from.Equal(to) && (at == stepOpenRecord || len(d.lostFingerprints()) == 0) {
 		return
 	}
 	d.onBalancer(at).only(Edit{Op: Update, Subject: Record, Text: text}, func(ctx context.Context, aws AWS) error {
@@ -90,14 +97,26 @@ func (d *differ) checkTagQuota(ahead record.Record) error {
 	if d.live() && len(d.plan.Changes) == 0 && d.record.Equal(d.next) {
 		return nil
 	}
-	all := d.newTags()
-	maps.Copy(all, d.baseline.Tags)
-	maps.Copy(all, ahead.Tags())
-	maps.Copy(all, d.next.Tags())
-	maps.DeleteFunc(all, func(key, _ string) bool { return isAWSTag(key) })
-	if len(all) > maxTags {
+	kept := maps.Clone(d.baseline.Tags)
+	maps.DeleteFunc(kept, func(key, _ string) bool { return slices.Contains(d.droppedTags, key) })
+	count := max(countTags(d.baseline.Tags, ahead.Tags()), countTags(kept, d.newTags(), ahead.Tags(), d.next.Tags()))
+	if count > maxTags {
 		return hold(QuotaExceeded, "the load balancer would have %d tags, the controller's own included, and AWS's quota of tags per resource is %d; "+
-			"drop some from aws-load-balancer-additional-resource-tags", len(all), maxTags)
+			"drop some from aws-load-balancer-additional-resource-tags", count, maxTags)
 	}
 	return nil
+}
+
+// amendRecord changes a few claims outside a full plan. What it is about must not wait for it, so a failure is only logged.
+func amendRecord(ctx context.Context, aws AWS, amend func(*record.Record)) {
+	tags := aws.ELB.Balancer.Tags
+	stored, err := record.Read(tags)
+	if err == nil && len(stored.Lost(tags)) == 0 {
+		amend(&stored)
+		set, remove := stored.Edits(tags)
+		err = aws.ELB.Tag(ctx, set, remove)
+	}
+	if err != nil {
+		klog.FromContext(ctx).Error(err, "Cannot update the load balancer's record, and goes on without")
+	}
 }

@@ -15,6 +15,9 @@ import (
 // RollbackBlocked says that a Service keeps our layout, because it would not be safe with the incumbent.
 const RollbackBlocked Reason = "RollbackBlocked"
 
+// Prepared is the reason of a true condition once the incumbent may run the balancer, and even replace it.
+const Prepared Reason = "PreparedForRollback"
+
 // rollbackOption in a record says that the incumbent may have run the balancer since the record was written.
 const rollbackOption = "rollback"
 

@@ -158,6 +158,6 @@ func (d *differ) bearsASharersName(rule *firewall.Rule) bool {
 	name, forHealth := strings.CutPrefix(rule.Description, healthRulePrefix)
 	return forHealth && name != d.Spec.BalancerName() && slices.ContainsFunc(d.BalancersNamed(name), func(b *elb.Balancer) bool {
 		stored, _ := record.Read(b.Tags)
-		return stored.Has(record.NodeRules, ruleDigest(rule.Rule))
+		return stored.Has(record.NodeRules, RuleDigest(rule.Rule))
 	})
 }

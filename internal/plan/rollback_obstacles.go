@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/elb"
-	"github.com/aws-ccm/aws-cloud-controller-manager/internal/firewall"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/record"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/spec"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/subnets"
@@ -277,16 +276,3 @@ func (o *obstacleSearch) inPublicNodes() {
 }
 
 var privateRanges = []sg.Source{cidrSource("10.0.0.0/8"), cidrSource("172.16.0.0/12"), cidrSource("192.168.0.0/16"), cidrSource("100.64.0.0/10")}
-
-// GroupsToJudgeRollback are the named groups whose rules must be read even before they are attached.
-func (in Input) GroupsToJudgeRollback(view *firewall.View) (ids []string) {
-	if !in.Config.PrepareRollback {
-		return nil
-	}
-	for _, reference := range in.Spec.Groups {
-		if group, err := view.Resolve(string(reference)); err == nil {
-			ids = append(ids, group.ID)
-		}
-	}
-	return ids
-}

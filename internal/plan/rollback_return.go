@@ -45,7 +45,7 @@ func (d *differ) reclaimNodeRules(clientRules []sg.Rule) {
 	d.inheritNodeRules(clientRules)
 	d.next = before
 	for _, rule := range d.inheritedNodeRules {
-		d.claim(record.NodeRules, ruleDigest(rule.Rule))
+		d.claim(record.NodeRules, RuleDigest(rule.Rule))
 	}
 }
 

@@ -35,25 +35,27 @@ func (d *differ) diffClientRules() error {
 		}
 	}
 	d.replaceClaims(record.OwedPorts, owed)
-	grants.commit(grant(firewall.Grant{
-		GroupID: id, Rules: missing, ServiceUID: d.Spec.UID, Description: "Clients of Service " + d.Spec.ServiceName(), Descriptions: d.clientDescriptions,
-	}))
+	revokes := d.proposeRevokes(id, wanted)
 
-	full := len(missing) > 0 && !d.Firewall.Fits(id, len(missing))
-	revoked := d.revokeClientRules(id, wanted, full)
-	if !full {
+	if len(missing) == 0 || d.Firewall.Fits(id, len(missing)) {
+		grants.commit(d.grant(id, missing))
+		for _, change := range revokes {
+			change.commit(revoke(id, change.rules))
+		}
 		return nil
 	}
-	// Revoking first is only safe if the rest is then known to fit. A prefix list weighs more than one rule.
-	final := len(have) - revoked + len(missing)
-	weighty := slices.ContainsFunc(missing, func(r sg.Rule) bool { return r.Source.PrefixList != "" })
-	if revoked == 0 || weighty || final > max(firewall.DefaultRuleQuota, len(have)) {
-		return hold(QuotaExceeded, "security group %s would need %d rules, "+
-			"which is more than AWS's quota of inbound rules per security group allows (%d by default; a prefix list counts as its maximum size); "+
-			"%s", d.groupLabel(id), final, firewall.DefaultRuleQuota,
-			d.quotaAdvice(wanted, final-max(firewall.DefaultRuleQuota, len(have)), "use fewer ports or sources"))
+	var unwanted []*firewall.Rule
+	for _, change := range revokes {
+		unwanted = append(unwanted, change.rules...)
 	}
-	return nil
+	if d.exchangeInFullGroup(id, unwanted, missing) {
+		return nil
+	}
+	final := len(have) - len(unwanted) + len(missing)
+	return hold(QuotaExceeded, "security group %s would need %d rules, "+
+		"which is more than AWS's quota of inbound rules per security group allows (%d by default; a prefix list counts as its maximum size); "+
+		"%s", d.groupLabel(id), final, firewall.DefaultRuleQuota,
+		d.quotaAdvice(wanted, final-max(firewall.DefaultRuleQuota, len(have)), "use fewer ports or sources"))
 }
 
 // proposeClientRule holds back a rule that would open somebody else's listener.
@@ -75,9 +77,14 @@ func (d *differ) proposeClientRule(grants *batch, rule sg.Rule, owed sets.Set[st
 	return false
 }
 
-func grant(rules firewall.Grant) func(context.Context, AWS) error {
+// grant adds rules to the balancer's own group, or to a node group.
+func (d *differ) grant(groupID string, rules []sg.Rule) func(context.Context, AWS) error {
+	grant := firewall.Grant{GroupID: groupID, Rules: rules, Description: nodeRuleDescription, Descriptions: d.nodeDescriptions}
+	if groupID == d.groupID(sg.OwnGroup) {
+		grant.ServiceUID, grant.Description, grant.Descriptions = d.Spec.UID, "Clients of Service "+d.Spec.ServiceName(), d.clientDescriptions
+	}
 	return func(ctx context.Context, aws AWS) error {
-		added, err := aws.Firewall.Grant(ctx, rules)
+		added, err := aws.Firewall.Grant(ctx, grant)
 		if err == nil && !added {
 			return errAlreadyDone
 		}
@@ -85,11 +92,15 @@ func grant(rules firewall.Grant) func(context.Context, AWS) error {
 	}
 }
 
+func revoke(groupID string, rules []*firewall.Rule) func(context.Context, AWS) error {
+	return func(ctx context.Context, aws AWS) error {
+		return aws.Firewall.Revoke(ctx, groupID, func() []*firewall.Rule { return rules })
+	}
+}
+
 // revokeStep lets narrowing go ahead of the listeners, and cleans a group before it is attached.
-func (d *differ) revokeStep(rule *firewall.Rule, full bool) step {
+func (d *differ) revokeStep(rule *firewall.Rule) step {
 	switch {
-	case full:
-		return stepMakeRoom
 	case !d.live() || !slices.Contains(d.Balancer.Groups, rule.GroupID):
 		return stepNarrow
 	case !slices.ContainsFunc(d.access.layout.ClientRules, rule.CoversPorts):
@@ -101,39 +112,42 @@ func (d *differ) revokeStep(rule *firewall.Rule, full bool) step {
 	}
 }
 
-// revokeClientRules returns how many rules go.
+// A revocation is the rules that go at one step.
+type revocation struct {
+	*batch
+	rules []*firewall.Rule
+}
+
+// proposeRevokes covers the rules of the balancer's own group that the Service does not ask for.
 //
 // An unwanted rule of ours may be a wanted one that somebody edited, which must last without continuous sync.
 // While all the wanted ones are intact it cannot be: it is a leftover that EC2 listed late, or that upsert-only retained.
-func (d *differ) revokeClientRules(groupID string, wanted []sg.Rule, full bool) (revoked int) {
+func (d *differ) proposeRevokes(groupID string, wanted []sg.Rule) []revocation {
 	byStep, ours := map[step][]*firewall.Rule{}, sets.New[sg.Rule]()
 	for _, rule := range d.Firewall.Rules(groupID) {
 		if !slices.Contains(wanted, rule.Rule) {
-			at := d.revokeStep(rule, full)
+			at := d.revokeStep(rule)
 			byStep[at] = append(byStep[at], rule)
 		} else if d.ownsRule(rule) {
 			ours.Insert(rule.Rule)
 		}
 	}
 	intact := ours.HasAll(wanted...)
+	var revocations []revocation
 	for _, at := range slices.Sorted(maps.Keys(byStep)) {
-		var gone []*firewall.Rule
-		change := d.onGroup(at, groupID)
+		change := revocation{batch: d.onGroup(at, groupID)}
 		for _, rule := range byStep[at] {
 			edit := accessEdit(Remove, Rule, rule).ours(d.ownsRule(rule))
 			if !edit.Foreign && intact {
 				edit.part = partNone
 			}
 			if change.propose(edit) {
-				gone = append(gone, rule)
+				change.rules = append(change.rules, rule)
 			} else {
 				d.reportIfWider(rule, !edit.Foreign)
 			}
 		}
-		change.commit(func(ctx context.Context, aws AWS) error {
-			return aws.Firewall.Revoke(ctx, groupID, func() []*firewall.Rule { return gone })
-		})
-		revoked += len(gone)
+		revocations = append(revocations, change)
 	}
-	return revoked
+	return revocations
 }

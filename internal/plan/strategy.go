@@ -8,6 +8,7 @@ import (
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/elb"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/record"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/spec"
 	sg "github.com/aws-ccm/aws-cloud-controller-manager/pkg/securitygroups"
 )
 
@@ -41,6 +42,10 @@ func (d *differ) layOutAccess() error {
 	}
 	d.plan.Strategy = strategy.Name()
 
+	if _, skipsSources := strategy.(sg.UserOwned); !skipsSources && len(d.Spec.Ports)*len(d.Spec.Sources) > spec.MaxRules {
+		return hold(InvalidService, "its %d ports and %d sources would take %d rules, and the limit is 2,000; use a prefix list, or fewer of either",
+			len(d.Spec.Ports), len(d.Spec.Sources), len(d.Spec.Ports)*len(d.Spec.Sources))
+	}
 	layout, err := strategy.Layout(d.request())
 	if err != nil {
 		return &HoldError{Reason: InvalidService, Err: err}

@@ -2,9 +2,11 @@ package plan
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -64,7 +66,8 @@ func (in Input) zoneOf(subnet elb.Subnet) string {
 func (d *differ) pairAddresses(wanted []subnets.Subnet) ([]elb.Subnet, error) {
 	for name, addresses := range map[string][]string{"eip-allocations": d.Spec.Allocations, "private-ipv4-addresses": d.Spec.PrivateIPs} {
 		if len(addresses) > 0 && len(addresses) != len(wanted) {
-			return nil, hold(InvalidSubnets, "annotation aws-load-balancer-%s lists %d addresses for %d subnets; give one for each", name, len(addresses), len(wanted))
+			return nil, hold(InvalidSubnets, "annotation aws-load-balancer-%s lists %d addresses for %d subnets; give one for each%s",
+				name, len(addresses), len(wanted), d.passedOver(wanted))
 		}
 	}
 	mappings := make([]elb.Subnet, len(wanted))
@@ -83,6 +86,15 @@ func (d *differ) pairAddresses(wanted []subnets.Subnet) ([]elb.Subnet, error) {
 		mappings[i].PrivateIP = d.Spec.PrivateIPs[inside]
 	}
 	return mappings, nil
+}
+
+// passedOver explains a count of discovered subnets that is lower than its reader expects.
+func (d *differ) passedOver(discovered []subnets.Subnet) string {
+	full := d.Subnets.FullOutside(discovered, d.Spec.Internal)
+	if len(d.Spec.Subnets) > 0 || len(full) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (discovery passed over %s, with too few free addresses)", strings.Join(full, ", "))
 }
 
 // reportFixedAddresses compares sets, because kubernetes/cloud-provider-aws paired addresses with subnets in no fixed order.
@@ -237,6 +249,9 @@ func (d *differ) subnetStages(add, remove []elb.Subnet) ([]subnetStage, error) {
 			return nil, fmt.Errorf("subnet %s cannot be attached: %s, which the controller did not attach, is in the same zone; "+
 				"detach that one, or list it instead", subnet.ID, old.ID)
 		}
+		if err := d.checkSuccessor(subnet.ID); err != nil {
+			return nil, fmt.Errorf("subnet %s cannot replace %s, which therefore stays: %w", subnet.ID, old.ID, err)
+		}
 		swaps = append(swaps, subnetStage{remove: []elb.Subnet{old}, add: []elb.Subnet{subnet}})
 		remove = slices.DeleteFunc(remove, func(s elb.Subnet) bool { return s.ID == old.ID })
 	}
@@ -245,4 +260,16 @@ func (d *differ) subnetStages(add, remove []elb.Subnet) ([]subnetStage, error) {
 			"list a subnet of another zone as well until the swap is done", add[0].ID, have[0].ID)
 	}
 	return slices.Concat([]subnetStage{enter}, swaps, []subnetStage{{remove: remove}}), nil
+}
+
+// checkSuccessor catches what AWS would refuse only once the old subnet has gone.
+func (d *differ) checkSuccessor(id string) error {
+	switch subnet, _ := d.Subnets.Get(id); {
+	case subnet.Full:
+		return errors.New("it has too few free addresses for a load balancer")
+	case d.dualStack && !subnet.IPv6:
+		return errors.New("it has no IPv6 range, and the load balancer is dual-stack")
+	default:
+		return nil
+	}
 }

@@ -11,8 +11,6 @@ import (
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/spec"
 )
 
-func isAWSTag(key string) bool { return strings.HasPrefix(key, "aws:") }
-
 func (d *differ) ownerTags() map[string]string {
 	return map[string]string{cluster.OwnerTag: d.Cluster.ID, record.ServiceUIDTag: d.Spec.UID}
 }
@@ -35,6 +33,16 @@ func (d *differ) newTags() map[string]string {
 
 type retagger func(ctx context.Context, aws AWS, set map[string]string, remove []string) error
 
+// swap removes first, so that it fits the quota if the outcome does.
+func (r retagger) swap(ctx context.Context, aws AWS, set map[string]string, remove []string) error {
+	if len(remove) > 0 {
+		if err := r(ctx, aws, nil, remove); err != nil {
+			return err
+		}
+	}
+	return r(ctx, aws, set, nil)
+}
+
 // diffTags covers the Service's additional tags on one resource, and returns the edits to be made.
 func (d *differ) diffTags(change *batch, have map[string]string, ours func(key string) bool, retag retagger) (set map[string]string, remove []string) {
 	set = map[string]string{}
@@ -52,7 +60,7 @@ func (d *differ) diffTags(change *batch, have map[string]string, ours func(key s
 			remove = append(remove, key)
 		}
 	}
-	change.commit(func(ctx context.Context, aws AWS) error { return retag(ctx, aws, set, remove) })
+	change.commit(func(ctx context.Context, aws AWS) error { return retag.swap(ctx, aws, set, remove) })
 	return set, remove
 }
 
@@ -90,12 +98,36 @@ func (d *differ) diffBalancerTags() {
 	for _, key := range remove {
 		d.release(record.TagKeys, key)
 	}
+	d.droppedTags = remove
 	d.claimCopiedTags()
+	d.diffIdentityTags(retag)
+}
 
-	lost, identity := d.onBalancer(stepSettings), d.identityTags()
-	maps.DeleteFunc(identity, func(key, _ string) bool { return have[key] != "" || d.adopting() })
-	for _, key := range slices.Sorted(maps.Keys(identity)) {
-		lost.propose(setting(Add, Tag, "%s=%s", key, identity[key]))
+// diffIdentityTags puts back what the owner tag proves to belong on the balancer.
+func (d *differ) diffIdentityTags(retag retagger) {
+	if !d.live() || d.adopting {
+		return
 	}
-	lost.commit(func(ctx context.Context, aws AWS) error { return retag(ctx, aws, identity, nil) })
+	have, lost := d.Balancer.Tags, d.identityTags()
+	maps.DeleteFunc(lost, func(key, value string) bool {
+		return have[key] == value || have[key] != "" && key != record.ServiceUIDTag
+	})
+	change := d.onBalancer(stepSettings)
+	for _, key := range slices.Sorted(maps.Keys(lost)) {
+		change.propose(setting(Add, Tag, "%s=%s", key, lost[key]))
+	}
+	if len(change.Edits) > 0 {
+		d.reportPuttingBack(lost)
+	}
+	change.commit(func(ctx context.Context, aws AWS) error { return retag(ctx, aws, lost, nil) })
+}
+
+// countTags leaves out AWS's own, as its quota does.
+func countTags(tags ...map[string]string) int {
+	all := map[string]string{}
+	for _, some := range tags {
+		maps.Copy(all, some)
+	}
+	maps.DeleteFunc(all, func(key, _ string) bool { return strings.HasPrefix(key, "aws:") })
+	return len(all)
 }

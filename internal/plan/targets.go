@@ -2,38 +2,86 @@ package plan
 
 import (
 	"context"
+	"errors"
+	"maps"
+	"slices"
+	"strings"
 
-	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
+	v1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/elb"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/instances"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/record"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/spec"
 )
 
-// Follow plans a held Service: its targets follow the Nodes, and a listener
-// that exposes another Service goes. It needs neither the firewall nor the subnets.
-func Follow(in Input) *Plan {
-	d := newDiffer(in)
-	d.policy = policies[config.Sync]
-	b := in.Balancer
-	if b == nil || b.TagsErr == nil && !Claimable(in.Cluster, b) {
-		return &d.plan
+// ChooseSelector returns the Service's selector, unless an edit has left that garbled or matching no Node.
+// The last good one then stays in force as a fallback.
+func (in Input) ChooseSelector(nodes []*v1.Node) (selector spec.Selector, fallback bool) {
+	asked := in.Spec.NodeLabels
+	bad := in.Spec.NodeLabelsGarbled || len(asked) > 0 && !slices.ContainsFunc(nodes, asked.Selects)
+	if !bad || in.Balancer == nil || !record.Present(in.Balancer.Tags) {
+		return asked, false
 	}
-	// A record that cannot be read claims nothing.
-	d.record, _ = record.Read(b.Tags)
-	d.kind().follow(d)
-	return d.finish()
+	stored, _ := record.Read(in.Balancer.Tags) // one that cannot be read claims nothing
+	if last := spec.SelectorOf(stored.Values(record.NodeLabels)); len(last) > 0 {
+		return last, !maps.Equal(last, asked)
+	}
+	// It had no selector, or a release that recorded none. In the second case, no Node is a target.
+	isTarget := func(node *v1.Node) bool {
+		id, _ := instances.IDOf(node)
+		return in.registered(id)
+	}
+	if !in.Spec.NodeLabelsGarbled && slices.ContainsFunc(nodes, isTarget) {
+		return nil, true
+	}
+	return asked, false
+}
+
+func (in Input) registered(id string) bool {
+	return in.Balancer != nil && in.Balancer.Targets.Has(id) ||
+		slices.ContainsFunc(in.TargetGroups, func(g *elb.TargetGroup) bool { return g.Targets.Has(id) })
+}
+
+func (d *differ) claimSelector() {
+	d.replaceClaims(record.NodeLabels, sets.New(d.Fleet.Selector.Terms()...))
+}
+
+func (d *differ) reportTargets() {
+	const annotation = "annotation aws-load-balancer-target-node-labels"
+	if d.Fleet.Fallback {
+		last := "all Nodes"
+		if len(d.Fleet.Selector) > 0 {
+			last = strings.Join(d.Fleet.Selector.Terms(), ",")
+		}
+		d.report(OutOfSync, IgnoredSetting, "The %s cannot be read or matches no Node, so the last good selection stays in force: %s", annotation, last)
+	}
+
+	zones := sets.New[string]()
+	for _, subnet := range slices.Concat(d.baseline.Subnets, d.placement.add) {
+		zones.Insert(d.zoneOf(subnet))
+	}
+	switch {
+	case slices.ContainsFunc(d.Fleet.Targets, func(n Node) bool { return n.Running && zones.Has(n.Zone) }):
+	case len(d.Fleet.Wanted) == 0 && len(d.Fleet.Selector) > 0:
+		d.report(OutOfSync, NoTargets, "The load balancer has no targets: no Node that may take traffic matches %s", annotation)
+	default:
+		d.report(OutOfSync, NoTargets, "The load balancer has no targets: no Node that may take traffic is running in one of its zones")
+	}
 }
 
 // diffTargets covers a target group, or with no name a Classic balancer.
 func (d *differ) diffTargets(on func(step) *batch, at step, targetGroup string, have elb.Targets) {
-	var add, remove []string
+	change := &targetChange{group: targetGroup, registered: len(have)}
 	lost := d.Fleet.Unchanged && d.applied(partSettings)
 	additions := on(at)
 	for _, node := range d.Fleet.Targets {
 		if node.Running && !have.Has(node.ID) && additions.propose(Edit{Op: Add, Subject: Target, Text: node.ID, Repair: lost}) {
-			add = append(add, node.ID)
+			change.add = append(change.add, node.ID)
 		}
 	}
-	additions.commit(func(ctx context.Context, aws AWS) error { return aws.ELB.Register(ctx, targetGroup, add) })
+	additions.commit(change.register)
 
 	removals := on(stepRemove)
 	for _, target := range have {
@@ -46,8 +94,35 @@ func (d *differ) diffTargets(on func(step) *batch, at step, targetGroup string, 
 			edit.part = partSettings
 		}
 		if removals.propose(edit) {
-			remove = append(remove, id)
+			change.remove = append(change.remove, id)
 		}
 	}
-	removals.commit(func(ctx context.Context, aws AWS) error { return aws.ELB.Deregister(ctx, targetGroup, remove) })
+	removals.commit(func(ctx context.Context, aws AWS) error { return aws.ELB.Deregister(ctx, targetGroup, change.remove) })
+}
+
+// A targetChange is what is still to be done to one set of targets.
+type targetChange struct {
+	group       string
+	registered  int
+	add, remove []string
+}
+
+// register goes before deregistering. At the quota it swaps instead, and no more than half of the targets at a time.
+func (c *targetChange) register(ctx context.Context, aws AWS) error {
+	err := aws.ELB.Register(ctx, c.group, c.add)
+	if !elb.IsTargetQuota(err) || len(c.remove) == 0 {
+		return err
+	}
+	for len(c.add) > 0 && len(c.remove) > 0 {
+		count := min(len(c.add), len(c.remove), max(1, c.registered/2))
+		if err := aws.ELB.Deregister(ctx, c.group, c.remove[:count]); err != nil {
+			return err
+		}
+		err := aws.ELB.Register(ctx, c.group, c.add[:count])
+		if _, someRefused := errors.AsType[*elb.RefusedError](err); err != nil && !someRefused {
+			return err
+		}
+		c.add, c.remove = c.add[count:], c.remove[count:]
+	}
+	return aws.ELB.Register(ctx, c.group, c.add)
 }

@@ -1,8 +1,10 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/awserr"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
@@ -13,11 +15,11 @@ import (
 // Teardown plans the removal of all that a Service owns. It goes by the UID and
 // tags, so the spec may be invalid; only a balancer that is not adopted yet needs it.
 func Teardown(in Input) (*Plan, error) {
-	if b := in.Balancer; b != nil && b.TagsErr == nil && !Claimable(in.Cluster, b) {
+	if b := in.Balancer; b != nil && b.TagsErr == nil && !Claimable(in.Cluster, b) && !in.OwnerTagLost() {
 		in.Balancer = nil // not ours, so it stays
 	}
 	d := newDiffer(in)
-	d.policy = policies[config.Sync]
+	d.policy, d.deleting, d.adopting = policies[config.Sync], true, d.live() && d.unadopted()
 	if err := d.readRecord(); err != nil {
 		return nil, err
 	}
@@ -29,14 +31,15 @@ func Teardown(in Input) (*Plan, error) {
 		d.deleteBalancer()
 	}
 	for _, group := range d.TargetGroups {
-		if d.ownsTargetGroup(group) {
+		// One that another NLB uses has had its tags changed.
+		if d.ownsTargetGroup(group) && (group.BalancerARN == "" || !d.live() || d.attached(group)) {
 			d.deleteTargetGroup(group)
 		}
 	}
 	d.plan.Releases = true
-	d.plan.SpareGroups = d.Firewall.OwnGroups(d.Spec.UID)
-	if d.ownGroup != nil && !d.ownGroup.Owned {
-		d.plan.SpareGroups = append(d.plan.SpareGroups, d.ownGroup)
+	d.plan.SpareGroups = d.ownGroups()
+	if own := cmp.Or(d.ownGroup, d.untaggedOwnGroup()); own != nil && !slices.Contains(d.plan.SpareGroups, own) {
+		d.plan.SpareGroups = append(d.plan.SpareGroups, own)
 	}
 	return d.finish(), nil
 }

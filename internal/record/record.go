@@ -9,6 +9,7 @@ import (
 	"encoding/base32"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -52,9 +53,19 @@ const (
 	TLS              List = "tls"
 	NodeRules        List = "node-rules"
 	Granted          List = "granted"
+	NodeLabels       List = "node-labels"
+	Replacing        List = "replacing"
 )
 
-var lists = []List{Listeners, Groups, Subnets, TagKeys, CopiedTagKeys, OwedPorts, Attributes, TargetAttributes, Options, TLS, NodeRules, Granted}
+var lists = []List{
+	Listeners, Groups, Subnets, TagKeys, CopiedTagKeys, OwedPorts, Attributes, TargetAttributes, Options, TLS, NodeRules, Granted, NodeLabels, Replacing,
+}
+
+// Tag returns the key of the list's first tag.
+func (l List) Tag() string { return listKey(l, 0) }
+
+// None stands in a list that has nothing else, where that must be told from a lost tag.
+const None = "-"
 
 // A Claim says that we added something to the load balancer, or that it relies on something.
 type Claim struct {
@@ -79,6 +90,31 @@ func New() Record {
 // Present reports whether the tags hold a record.
 func Present(tags map[string]string) bool { return tags[formatTag] != "" }
 
+var wellFormedPrint = regexp.MustCompile(`^([a-z2-7]{20}|` + Pending + `)$`).MatchString
+
+// Lost returns those of r's tags that every record has, and that are missing or malformed in tags.
+func (r Record) Lost(tags map[string]string) map[string]string {
+	lost := map[string]string{}
+	if !Present(tags) {
+		lost[formatTag] = format
+	}
+	for key, fingerprint := range map[string]string{accessTag: r.Access, settingsTag: r.Settings} {
+		if !wellFormedPrint(tags[key]) {
+			lost[key] = fingerprint
+		}
+	}
+	return lost
+}
+
+// Edited returns the record's tags that one read had and a later one lacks or has otherwise, with their earlier values.
+func Edited(before, after map[string]string) map[string]string {
+	edited := maps.Clone(before)
+	maps.DeleteFunc(edited, func(key, value string) bool {
+		return after[key] == value || !isListKey(key) && key != accessTag && key != settingsTag && key != overlayTag
+	})
+	return edited
+}
+
 // HasOverlay reports whether the tags record that an overlay was in force.
 func HasOverlay(tags map[string]string) bool { return tags[overlayTag] != "" }
 
@@ -86,7 +122,8 @@ func HasOverlay(tags map[string]string) bool { return tags[overlayTag] != "" }
 func Read(tags map[string]string) (Record, error) {
 	r := New()
 	if found := tags[formatTag]; found != "" && found != format {
-		return r, fmt.Errorf("tag %s is %q, and this release reads only format %s; run the release that wrote it, or a later one", formatTag, found, format)
+		return r, fmt.Errorf("tag %s is %q, and this release reads only format %s; "+
+			"run the release that wrote it, or a later one, or put back %[1]s=%[3]s if it was changed by hand", formatTag, found, format)
 	}
 	if tags[accessTag] != "" {
 		r.Access = tags[accessTag]

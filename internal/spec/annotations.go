@@ -32,6 +32,8 @@ type annotation struct {
 	kinds kinds
 	// restricts is set if access can be wider without the annotation.
 	restricts bool
+	// decidesClients is set if it says who may connect, or whether rules may be removed.
+	decidesClients bool
 	// newFor are the kinds for which kubernetes/cloud-provider-aws does not apply it to a live load balancer.
 	newFor        kinds
 	value         value
@@ -93,33 +95,33 @@ var placementAnnotations = []annotation{
 	{
 		key: Prefix + "target-node-labels", kinds: both, fallback: "all Nodes",
 		value: pairs((*parser).setNodeLabels),
-		doc:   "Only Nodes with all of these labels are targets. A key without a value only has to exist.",
+		doc:   "Only Nodes with all of these labels are targets. A key without a value only has to exist. An edit that matches no Node leaves the last selection in force.",
 	},
 }
 
 var accessAnnotations = []annotation{
 	{
-		key: Prefix + "security-groups", kinds: both, restricts: true, fallback: "`DefaultSecurityGroups`, else a managed group",
+		key: Prefix + "security-groups", kinds: both, decidesClients: true, restricts: true, fallback: "`DefaultSecurityGroups`, else a managed group",
 		value: listOf("group IDs, names or `Name` tags", userGroup, func(p *parser, items []string) { p.Groups = groups(items) }),
 		doc:   "Your groups, attached as they are. No group is made and the Service's sources are skipped. Nodes admit the first.",
 	},
 	{
-		key: Prefix + "extra-security-groups", kinds: both, newFor: network,
+		key: Prefix + "extra-security-groups", kinds: both, decidesClients: true, newFor: network,
 		value: listOf("group IDs, names or `Name` tags", userGroup, func(p *parser, items []string) { p.ExtraGroups = groups(items) }),
 		doc:   "Your groups, attached beside the others.",
 	},
 	{
-		key: sourceRangesKey, kinds: both, restricts: true, fallback: "everyone",
+		key: sourceRangesKey, kinds: both, decidesClients: true, restricts: true, fallback: "everyone",
 		value: listOf("IPv4 or IPv6 CIDRs", cidr, func(p *parser, items []string) { p.ranges = items }),
 		doc:   "Clients that may connect. `spec.loadBalancerSourceRanges` wins over it.",
 	},
 	{
-		key: Prefix + "security-group-prefix-lists", kinds: both, restricts: true, newFor: both,
+		key: Prefix + "security-group-prefix-lists", kinds: both, decidesClients: true, restricts: true, newFor: both,
 		value: listOf("prefix list IDs", withID("pl"), func(p *parser, items []string) { p.prefixLists = items }),
 		doc:   "Clients that may connect, beside any source ranges and in place of the open default.",
 	},
 	{
-		key: Prefix + "source-security-groups", kinds: both, restricts: true, newFor: both,
+		key: Prefix + "source-security-groups", kinds: both, decidesClients: true, restricts: true, newFor: both,
 		value: listOf("group IDs, names or `Name` tags", userGroup, func(p *parser, items []string) { p.sourceGroups = groups(items) }),
 		doc:   "Groups whose members may connect, beside any source ranges and in place of the open default.",
 	},
@@ -137,13 +139,13 @@ var accessAnnotations = []annotation{
 
 var syncAnnotations = []annotation{
 	{
-		key: Prefix + "sync-policy", kinds: both, fallback: "`SyncPolicy`",
+		key: Prefix + "sync-policy", kinds: both, decidesClients: true, fallback: "`SyncPolicy`",
 		value: oneOf(func(p *parser, policy string) { p.Policy = config.SyncPolicy(policy) },
 			string(config.Sync), string(config.UpsertOnly), string(config.Strict)),
 		doc: "What may be removed. See [sync policies](sync-policies.md).",
 	},
 	{
-		key: Prefix + "continuous-sync", kinds: both, fallback: "`ContinuousSync`",
+		key: Prefix + "continuous-sync", kinds: both, decidesClients: true, fallback: "`ContinuousSync`",
 		value: boolean(func(p *parser, on bool) { p.ContinuousSync = on }),
 		doc:   "With `false`, drift is reported but not repaired.",
 	},

@@ -12,8 +12,15 @@ import (
 
 // Names are those of kubernetes/cloud-provider-aws, so that either controller finds what the other made.
 
-// NetworkGroupDescription describes the group made for an NLB.
-const NetworkGroupDescription = "[k8s] Managed SecurityGroup for LoadBalancer"
+// AWS lets nobody change a group's name or description, so they tell its role whatever becomes of its tags.
+const (
+	// ClassicGroupPrefix starts the name of the group made for a Classic balancer.
+	ClassicGroupPrefix = "k8s-elb-"
+	// NetworkGroupDescription describes the group made for an NLB.
+	NetworkGroupDescription = "[k8s] Managed SecurityGroup for LoadBalancer"
+	// BackendGroupDescription describes the shared backend group.
+	BackendGroupDescription = "Identifies Kubernetes load balancers to the nodes. Needs no inbound rules"
+)
 
 var notAlphanumeric = regexp.MustCompile(`[^a-zA-Z0-9]`)
 
@@ -33,7 +40,7 @@ func NamePrefix(namespace, name string) string {
 // GroupName returns the name and description of the load balancer's own group.
 func (s *Spec) GroupName(kind elb.Kind, clusterName string) (name, description string) {
 	if kind == elb.Classic {
-		return "k8s-elb-" + s.BalancerName(), fmt.Sprintf("Security group for Kubernetes ELB %s (%s)", s.BalancerName(), s.ServiceName())
+		return ClassicGroupPrefix + s.BalancerName(), fmt.Sprintf("Security group for Kubernetes ELB %s (%s)", s.BalancerName(), s.ServiceName())
 	}
 	sum := sha256.Sum256([]byte(clusterName + s.Name + s.Namespace + s.UID))
 	return fmt.Sprintf("%s%x", NamePrefix(s.Namespace, s.Name), sum[:5]), NetworkGroupDescription

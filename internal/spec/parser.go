@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -80,7 +79,9 @@ func (p *parser) readAnnotations() {
 func (p *parser) read(a annotation, text string) {
 	p.reading = a.name()
 	accepts := strings.ReplaceAll(a.value.accepts, "`", "")
-	switch err := a.value.set(p, text); {
+	err := a.value.set(p, text)
+	p.ClientsUnclear = p.ClientsUnclear || err != nil && a.decidesClients
+	switch {
 	case errors.Is(err, errNotAccepted):
 		p.problem("annotation %s is %s (accepted: %s)", a.name(), quote(text), accepts)
 	case err != nil:
@@ -98,14 +99,6 @@ func (p *parser) setType(word string) {
 		p.problem("annotation aws-load-balancer-type is not spelled exactly %q, so the Service has a Classic load balancer; "+
 			"remove the annotation to keep that, or correct it to abandon it", word)
 	}
-}
-
-func (p *parser) setNodeLabels(labels map[string]string) error {
-	p.NodeLabels = map[string]string{}
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		p.NodeLabels[key] = p.upToEquals(key, labels[key])
-	}
-	return nil
 }
 
 func (p *parser) checkFields() {
@@ -142,9 +135,15 @@ func (p *parser) buildSources() {
 	if field := p.service.Spec.LoadBalancerSourceRanges; len(field) > 0 {
 		p.ranges = field
 	}
+	if count := len(p.ranges) + len(p.prefixLists) + len(p.sourceGroups); count > MaxRules {
+		p.problem("the Service names %d sources, and the limit is 2,000; put them in a prefix list, or use wider ranges", count)
+		p.ClientsUnclear = true
+		return
+	}
 	for _, text := range p.ranges {
 		if text = strings.TrimSpace(text); !cidr(text) {
 			p.problem("spec.loadBalancerSourceRanges holds %s (accepted: IPv4 or IPv6 CIDRs)", quote(text))
+			p.ClientsUnclear = true
 			continue
 		}
 		if source := rangeSource(text); !slices.Contains(p.Sources, source) {

@@ -108,7 +108,7 @@ func TestDeliberateValueIsServedAsCloudProviderAWSServesIt(t *testing.T) {
 			}
 			got := parse(c.value)
 			requireOneWarning(t, got, c.warns)
-			got.Warnings = nil
+			got.Warnings, got.NodeLabelsGarbled = nil, false
 			require.Equal(t, parse(c.as), got)
 		})
 	}
@@ -140,6 +140,10 @@ func TestUnknownAnnotationThatListsClientsIsHeld(t *testing.T) {
 		"peers":                           `["2001:db8::/32"]`,
 		"networks":                        "office=192.0.2.0/33",
 		"allowed-ips":                     "192.0.2.1-192.0.2.9",
+		"acl":                             "192.0.2.1",
+		"permitted-ips":                   "192.0.2.1",
+		"callers":                         "192.0.2.1 - 192.0.2.9",
+		"friends":                         "cidr:192.0.2.0/24",
 		"lists-of-peers":                  "pl-0a1b2c3d",
 		"subnet":                          "10.0.0.0/8",
 		domain + "aws-loadbalancer-cidrs": "192.0.2.0/24",

@@ -9,6 +9,7 @@ import (
 
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/elb"
@@ -17,6 +18,12 @@ import (
 
 // ConditionType names the condition that says whether a Service's load balancer is as it asks.
 const ConditionType = "LoadBalancerInSync"
+
+// LeftToAnother is the condition's reason once a Service has passed to another controller, and its load balancer has not.
+const LeftToAnother = "LeftToAnotherController"
+
+// MaxRules bounds a Service's sources, and the rules made of them. AWS allows a group no more than 1,000 for each address family.
+const MaxRules = 2000
 
 // A Spec is what a Service asks for, with the cloud-config's defaults applied.
 type Spec struct {
@@ -37,8 +44,9 @@ type Spec struct {
 	Health        elb.HealthCheck
 	// HealthPortAnnotated and HealthTimeoutAnnotated are set if the Service's author picked the value.
 	HealthPortAnnotated, HealthTimeoutAnnotated bool
-	// NodeLabels select the targets. An empty value asks only for the key.
-	NodeLabels map[string]string
+	// NodeLabels select the targets. NodeLabelsGarbled is set if a part of their annotation had to be left out.
+	NodeLabels        Selector
+	NodeLabelsGarbled bool
 
 	Tags                         map[string]string
 	Attributes, TargetAttributes elb.Attributes
@@ -52,6 +60,8 @@ type Spec struct {
 	ContinuousSync bool
 	Adopt          bool
 
+	// ClientsUnclear is set if a mistake leaves it open who may connect, or whether rules may be removed.
+	ClientsUnclear bool
 	// Blank lists the annotations that would restrict access, had they a value.
 	Blank []string
 	// Warnings are about what was ignored, or may not mean what its author thinks.
@@ -69,8 +79,9 @@ func Elsewhere(service *v1.Service) bool {
 
 // inheritedAsClassic spots the balancer that kubernetes/cloud-provider-aws makes for a type that is not spelled exactly. It must not be abandoned.
 func inheritedAsClassic(service *v1.Service) bool {
-	published := service.Status.LoadBalancer.Ingress
-	return service.Spec.LoadBalancerClass == nil && !meta.IsStatusConditionTrue(service.Status.Conditions, ConditionType) &&
+	published, condition := service.Status.LoadBalancer.Ingress, meta.FindStatusCondition(service.Status.Conditions, ConditionType)
+	wasOurs := condition != nil && (condition.Status == metav1.ConditionTrue || condition.Reason == LeftToAnother)
+	return service.Spec.LoadBalancerClass == nil && !wasOurs &&
 		len(published) > 0 && strings.Contains(published[0].Hostname, BalancerName(string(service.UID)))
 }
 
@@ -101,13 +112,3 @@ func Parse(service *v1.Service, cfg config.Config) (*Spec, error) {
 
 // ServiceName returns namespace/name.
 func (s *Spec) ServiceName() string { return s.Namespace + "/" + s.Name }
-
-// Selects reports whether a Node's labels make it a target.
-func (s *Spec) Selects(node *v1.Node) bool {
-	for key, wanted := range s.NodeLabels {
-		if value, labelled := node.Labels[key]; !labelled || wanted != "" && value != wanted {
-			return false
-		}
-	}
-	return true
-}

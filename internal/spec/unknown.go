@@ -20,9 +20,11 @@ func (p *parser) checkUnknownAnnotations() {
 		switch meant, found := meantAnnotation(key); {
 		case found && meant.restricts:
 			p.problem("annotation %s is unknown, and looks like a misspelling of %s, which restricts access; correct or remove it", quote(key), meant.key)
+			p.ClientsUnclear = p.ClientsUnclear || meant.decidesClients
 		case underOurPrefix(key) && listsClients(key, p.service.Annotations[key]):
 			p.problem("annotation %s is unknown, and its addresses look like a restriction that would not be enforced; remove it, and list "+
 				"the clients that may connect in spec.loadBalancerSourceRanges or aws-load-balancer-security-group-prefix-lists", quote(key))
+			p.ClientsUnclear = true
 		case found:
 			p.warn("Annotation %s is unknown and has no effect; the nearest known one is %s", quote(key), meant.key)
 		case underOurPrefix(key):
@@ -59,17 +61,18 @@ func underOurPrefix(key string) bool {
 }
 
 var (
-	addressLike    = regexp.MustCompile(`[0-9a-fA-F:.]+(/[0-9]+)?`)
+	addressLike    = regexp.MustCompile(`(\d+(\.\d+){3}|[0-9a-fA-F]*:[0-9a-fA-F]*:[0-9a-fA-F:.]*)(/\d+|\s*-\s*\d+\.)?`)
 	hasPrefixList  = regexp.MustCompile(`\bpl-[0-9a-f]+\b`).MatchString
-	speaksOfAccess = regexp.MustCompile(`(?i)allow|white|black|deny|block|trust|restrict|source|client|inbound|ingress|cidr|range`).MatchString
+	speaksOfAccess = regexp.MustCompile(`(?i)allow|white|black|deny|block|trust|restrict|source|client|inbound|ingress|cidr|range|permit|acl|firewall|authori|\bips\b`).MatchString
 )
 
 // listsClients reports whether a value has an address range in it, however the list is written.
 // A single address may be the load balancer's own, so it counts only under a name that speaks of access.
 func listsClients(key, text string) bool {
 	return hasPrefixList(text) || slices.ContainsFunc(addressLike.FindAllString(text, -1), func(word string) bool {
-		address, _, isRange := strings.Cut(word, "/")
-		_, err := netip.ParseAddr(address)
+		end := strings.IndexAny(word+"/", "/- ")
+		_, err := netip.ParseAddr(word[:end])
+		isRange := end < len(word)
 		return err == nil && (isRange || speaksOfAccess(key))
 	})
 }

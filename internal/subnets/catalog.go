@@ -43,6 +43,8 @@ type Subnet struct {
 	Public bool
 	// Edge is set in Local and Wavelength Zones, which discovery passes over.
 	Edge bool
+	// IPv6 is set if it has an IPv6 range too.
+	IPv6 bool
 	// Full is set if it has too few free addresses for a load balancer.
 	Full bool
 }
@@ -67,8 +69,11 @@ func (c *Catalog) Read(ctx context.Context, asOf snapshot.Moment) (View, error) 
 	if err := c.table.Refresh(ctx, asOf); err != nil {
 		return View{}, err
 	}
-	return View{cluster: c.cluster, subnets: c.table.Rows()}, nil
+	return c.View(), nil
 }
+
+// View returns what is known now, with no call.
+func (c *Catalog) View() View { return View{cluster: c.cluster, subnets: c.table.Rows()} }
 
 func (c *Catalog) list(ctx context.Context) (map[string]Subnet, error) {
 	routing, err := c.readRouting(ctx)
@@ -89,6 +94,7 @@ func (c *Catalog) list(ctx context.Context) (map[string]Subnet, error) {
 			}
 			subnet := Subnet{ID: aws.ToString(found.SubnetId), Zone: aws.ToString(found.AvailabilityZone), CIDR: cidr, Tags: awsclient.Tags(found.Tags)}
 			subnet.Public = routing.public(subnet.ID)
+			subnet.IPv6 = len(found.Ipv6CidrBlockAssociationSet) > 0
 			subnet.Full = found.AvailableIpAddressCount != nil && *found.AvailableIpAddressCount < minFreeAddresses
 			if subnet.Edge, err = c.isEdge(ctx, subnet.Zone); err != nil {
 				return nil, err

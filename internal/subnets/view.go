@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -25,6 +26,16 @@ type View struct {
 func (v View) Get(id string) (Subnet, bool) {
 	subnet, ok := v.subnets[id]
 	return subnet, ok
+}
+
+// IsRange reports whether a range is that of a subnet.
+func (v View) IsRange(cidr netip.Prefix) bool {
+	for _, subnet := range v.subnets {
+		if subnet.CIDR == cidr {
+			return true
+		}
+	}
+	return false
 }
 
 // Resolve finds subnets by ID or Name tag, in the order given.
@@ -106,6 +117,17 @@ func (v View) WhyNone(zone string, internal bool) string {
 		return "none can be discovered"
 	}
 	return tooFull(full)
+}
+
+// FullOutside returns the IDs of the subnets that discovery passed over as full, in zones where it found no other.
+func (v View) FullOutside(discovered []Subnet, internal bool) (ids []string) {
+	for _, subnet := range v.suitable(internal) {
+		if subnet.Full && !slices.ContainsFunc(discovered, func(s Subnet) bool { return s.Zone == subnet.Zone }) {
+			ids = append(ids, subnet.ID)
+		}
+	}
+	slices.Sort(ids)
+	return ids
 }
 
 func tooFull(full []Subnet) string {

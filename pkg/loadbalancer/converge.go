@@ -25,6 +25,8 @@ const (
 	onResync
 	// onAudit also reads what costs calls for each balancer.
 	onAudit
+	// onNodePortTaken is for no one Service: it looks for balancers that lead to a node port of another's.
+	onNodePortTaken
 )
 
 // maxRounds bounds how often one reconcile plans again: after a fresh read, a new claim, a preparation or a full group.
@@ -45,22 +47,24 @@ type attempt struct {
 	findings []plan.Finding
 }
 
-// reconcile converges a Service or, failing that, keeps its targets up to date. It tells the Service's owner what happened.
+// reconcile converges a Service or, failing that, keeps it serving. It tells the Service's owner what happened.
 func (r *Reconciler) reconcile(ctx context.Context, service *v1.Service, why trigger) (*v1.LoadBalancerStatus, error) {
 	state := r.tracker.of(service.UID)
 	a := &attempt{observer: r.observe(service, state.failedAt), state: state, why: why}
+	a.asOf = max(a.asOf, state.troubledAt)
 	if why == onNodeChange && state.blocked {
-		return nil, asFailure(a.follow(ctx)) // what blocks it is retried elsewhere
+		return nil, asFailure(a.keepServing(ctx)) // what blocks it is retried elsewhere
 	}
 
 	err := a.converge(ctx)
 	if errors.Is(err, errLeftToEnsure) {
-		return nil, asFailure(a.follow(ctx))
+		return nil, asFailure(a.keepServing(ctx))
 	}
 	var followErr error
-	if err != nil {
-		followErr = a.follow(ctx)
+	if err != nil || a.plan.Cramped {
+		followErr = a.keepServing(ctx)
 	}
+	a.noteEditedTags()
 	a.remember(err)
 	err = asFailure(a.nameQuota(err))
 	r.publish(ctx, a, err)
@@ -99,7 +103,7 @@ func (a *attempt) firstLook(ctx context.Context) error {
 	switch {
 	case a.why == onServiceChange && a.state.ensured:
 		return a.lookAgain(ctx)
-	case a.why == onAudit, a.state.condition.Type == "" && lastSeenInDetail(a.service):
+	case a.why == onAudit, a.state.blocked, a.state.condition.Type == "" && lastSeenOutOfSync(a.service):
 		return a.rereadBalancer(ctx)
 	default:
 		return nil
@@ -149,7 +153,10 @@ func (a *attempt) round(ctx context.Context) (done bool, err error) {
 
 // carryOut is not done if it learns something that calls for another plan.
 func (a *attempt) carryOut(ctx context.Context, p *plan.Plan) (done bool, err error) {
-	a.state.sweepDue = a.state.sweepDue || p.Releases
+	if p.Releases {
+		a.state.sweepDue = true
+		a.noteNodeRules()
+	}
 	err = a.apply(ctx, p)
 	if errors.Is(err, firewall.ErrFull) || err == nil && p.Preparatory() {
 		return false, nil
@@ -158,9 +165,13 @@ func (a *attempt) carryOut(ctx context.Context, p *plan.Plan) (done bool, err er
 		return false, err
 	}
 	a.plan = p
+	// Once a read has shown what is new, its absence is drift rather than lag. A failure only delays that.
+	if !p.OnlyTargets() {
+		logFailure(ctx, a.session.ListNew(ctx), "Cannot list the new load balancer")
+	}
 	if !a.spec.ContinuousSync && !p.OnlyTargets() {
-		// Once a read has shown what is new, its absence is drift rather than lag. A failure only delays that report.
-		_ = a.confirm(ctx, snapshot.Now())
+		_, err := a.firewall.Read(ctx, snapshot.Now())
+		logFailure(ctx, err, "Cannot list the new rules")
 	}
 	a.tracker.dropClaims(a.service.UID) // the balancer's record holds them now
 	return true, a.tidy(ctx, p)
@@ -198,34 +209,19 @@ func (a *attempt) needsFreshRead(p *plan.Plan, held error) bool {
 func (a *attempt) apply(ctx context.Context, p *plan.Plan) error {
 	result, err := p.Apply(ctx, a.aws())
 	a.applied = append(a.applied, result.Applied...)
+	a.noteOpening(p, result.Applied)
+	a.warnExposed(p.Exposures)
 	if err != nil && !errors.Is(err, firewall.ErrFull) {
 		a.state.failedAt = snapshot.Now() // the call may have worked all the same
 	}
 	if len(result.Refused) > 0 {
-		a.note(plan.Warning, plan.TargetsRefused, "AWS does not take instances %v as targets, usually because they are not running; "+
+		a.note(plan.OutOfSync, plan.TargetsRefused, "AWS does not take instances %v as targets, usually because they are not running; "+
 			"the others are registered", result.Refused)
 		// So that other Services do not try them too. A failure only costs them that try.
-		_, _ = a.deps.Instances.All(ctx, a.began)
+		_, readErr := a.deps.Instances.All(ctx, a.began)
+		logFailure(ctx, readErr, "Cannot read the instances again")
 	}
 	return err
-}
-
-// follow is all that happens to a held Service.
-func (a *attempt) follow(ctx context.Context) error {
-	a.asOf = snapshot.Cached
-	in, err := a.forFollowing(ctx)
-	if err != nil {
-		return err
-	}
-	if in.MayExposeAnother() && in.Balancer.TagsErr == nil && a.rereadBalancer(ctx) == nil {
-		in.Balancer, in.TargetGroups = a.session.Balancer, a.session.TargetGroups
-	}
-	p := plan.Follow(in)
-	a.findings = append(a.findings, p.Findings...)
-	if err := a.apply(ctx, p); err != nil || p.OnlyTargets() || len(in.Balancer.Groups) > 0 {
-		return err
-	}
-	return a.sweepRules(ctx, nil) // a listener exposed another Service, and so does its rule on the nodes
 }
 
 // remember keeps what later reconciles and the sweep need to know of this one.
@@ -235,6 +231,12 @@ func (a *attempt) remember(err error) {
 	s.blocked = err != nil
 	if err == nil {
 		s.targetsDigest = a.targetsDigest
+	}
+	// A Service that is held for what it asks has been checked as far as it can be.
+	_, held := errors.AsType[*plan.HoldError](err)
+	troubled := err != nil && (!held || classify(err) == plan.PermissionMissing)
+	if troubled {
+		s.troubledAt = snapshot.Now()
 	}
 	if isLasting(err) && a.session != nil && s.failedAt < a.began {
 		a.tracker.dropClaims(a.service.UID) // the listings show all that earlier tries recorded
@@ -246,6 +248,7 @@ func (a *attempt) remember(err error) {
 	a.tracker.note(a.service.UID, summary{
 		regrants:  err == nil && a.spec.ContinuousSync && a.spec.Policy != config.UpsertOnly,
 		audited:   a.reread || a.why == onAudit || a.plan != nil && a.session.Balancer.Detailed,
+		troubled:  troubled,
 		idleCalls: idleCalls,
 	})
 }

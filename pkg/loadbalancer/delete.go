@@ -50,10 +50,11 @@ func (r *Reconciler) Get(ctx context.Context, service *v1.Service) (*v1.LoadBala
 	return statusOf(nil), remains, nil
 }
 
-// balancerOf takes a balancer whose tags cannot be read for ours: that keeps the finalizer.
+// balancerOf takes a balancer whose tags cannot be read, or are lost, for ours: that keeps the finalizer.
 func (r *Reconciler) balancerOf(service *v1.Service) *elb.Balancer {
 	for _, b := range r.inventory.Named(Name(service)) {
-		if b.TagsErr != nil || plan.Claimable(r.deps.Cluster, b) {
+		in := plan.Input{Service: service, Spec: &spec.Spec{UID: string(service.UID)}, Cluster: r.deps.Cluster, Balancer: b}
+		if b.TagsErr != nil || plan.Claimable(r.deps.Cluster, b) || in.OwnerTagLost() {
 			return b
 		}
 	}
@@ -95,7 +96,7 @@ func (r *Reconciler) Delete(ctx context.Context, service *v1.Service) error {
 	a := &attempt{observer: r.observe(service, state.failedAt), state: state, why: onServiceChange}
 	if err := asFailure(a.tearDown(ctx)); err != nil {
 		if a.session != nil && a.session.Balancer != nil {
-			_ = a.follow(ctx) // it still serves, and the error above brings us back
+			_ = a.keepServing(ctx) // which logs and notes its own failures
 		}
 		r.publish(ctx, a, err)
 		return err
@@ -116,6 +117,7 @@ func (a *attempt) tearDown(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		a.noteNodeRules()
 		if err := a.apply(ctx, p); err != nil {
 			return err
 		}

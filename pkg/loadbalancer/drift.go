@@ -54,7 +54,7 @@ func (r *Reconciler) Run(ctx context.Context) {
 	}
 	running.Go(func() { d.resyncLoop(ctx) })
 	running.Go(func() { d.auditLoop(ctx) })
-	wait.UntilWithContext(ctx, func(context.Context) { d.measureOldestAudit() }, gaugeInterval)
+	wait.UntilWithContext(ctx, func(context.Context) { d.measureOldestCheck() }, gaugeInterval)
 	r.queue.get().ShutDown()
 	running.Wait()
 }
@@ -68,9 +68,7 @@ type driftController struct {
 
 func (d *driftController) resyncLoop(ctx context.Context) {
 	resync := func(asOf snapshot.Moment) {
-		if err := d.resync(ctx, asOf); err != nil && ctx.Err() == nil {
-			klog.FromContext(ctx).Error(asFailure(err), "Resync was not complete")
-		}
+		logFailure(ctx, d.resync(ctx, asOf), "Resync was not complete")
 	}
 	// An earlier process may have stopped short of a sweep. This costs no call, as it shares the framework's first reads.
 	if slices.ContainsFunc(d.services.all(), managed) {
@@ -95,7 +93,9 @@ func (d *driftController) resync(ctx context.Context, asOf snapshot.Moment) erro
 			return err
 		},
 	)
+	d.queue.add(task{why: onNodePortTaken}, 0)
 	if readErr != nil {
+		d.refreshFailedAt.Store(uint64(snapshot.Now()))
 		d.reconcileAll(ctx) // each Service says what is wrong, and its targets still follow the Nodes
 		return readErr
 	}
@@ -103,20 +103,20 @@ func (d *driftController) resync(ctx context.Context, asOf snapshot.Moment) erro
 	// This comes first, so that a Node that has just come back gets its rule again below.
 	var vacatedErr error
 	if inUse, certain := c.groupsInUse(d.deps.Cluster.Region); certain && asOf != snapshot.Cached {
-		vacatedErr = d.sweepRules(ctx, func(id string) bool { return !inUse.Has(id) })
+		vacatedErr = d.sweepRules(ctx, func(id string) bool { return !inUse.Has(id) }, anyRule)
 	}
 	d.reconcileAll(ctx)
 	d.awaitBusy(ctx)
 	d.forgetDeparted()
 	d.orphans.report(ctx, d.findOrphans())
-	return errors.Join(vacatedErr, d.removeLeftovers(ctx, nil), d.finishCleanUps(ctx, listedAt))
+	return errors.Join(vacatedErr, d.sweepRules(ctx, nil, anyRule), d.sweepBackend(ctx), d.finishCleanUps(ctx, listedAt))
 }
 
 func (d *driftController) reconcileAll(ctx context.Context) {
 	var workers errgroup.Group
 	workers.SetLimit(resyncWorkers)
 	for _, service := range d.services.all() {
-		if managed(service) && ctx.Err() == nil {
+		if (managed(service) || hasCondition(service)) && ctx.Err() == nil {
 			workers.Go(func() error {
 				d.check(ctx, task{service.UID, onResync})
 				return nil
@@ -181,7 +181,15 @@ func (d *driftController) oldestAudit() time.Duration {
 	return 0
 }
 
-func (d *driftController) measureOldestAudit() { oldestCheckGauge.Set(d.oldestAudit().Seconds()) }
+func (d *driftController) measureOldestCheck() {
+	var oldest time.Duration
+	for uid, at := range d.tracker.checkedAt() {
+		if service := d.services.byUID(uid); service != nil && managed(service) {
+			oldest = max(oldest, time.Since(at))
+		}
+	}
+	oldestCheckGauge.Set(oldest.Seconds())
+}
 
 // forgetDeparted drops the memory of Services that left without a clean-up.
 func (d *driftController) forgetDeparted() {

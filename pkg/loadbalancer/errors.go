@@ -1,11 +1,14 @@
 package loadbalancer
 
 import (
+	"context"
 	"errors"
 	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"k8s.io/klog/v2"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/awserr"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/firewall"
@@ -69,6 +72,13 @@ func describe(err error) []string {
 // isLasting reports whether trying again is pointless until somebody changes something.
 func isLasting(err error) bool {
 	return err != nil && classify(err) != plan.CallFailed
+}
+
+// logFailure is for an error that nothing depends on. It does nothing for nil, or while the process stops.
+func logFailure(ctx context.Context, err error, message string) {
+	if err != nil && ctx.Err() == nil {
+		klog.FromContext(ctx).Error(asFailure(err), message)
+	}
 }
 
 func sentence(text string) string {

@@ -4,15 +4,39 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/plan"
 )
 
 func (a *attempt) note(severity plan.Severity, reason plan.Reason, format string, args ...any) {
 	a.findings = append(a.findings, plan.Finding{Reason: reason, Severity: severity, Message: fmt.Sprintf(format, args...)})
+}
+
+// noteOpening waits for the change that opens the balancer, since a later plan finds it open already.
+func (a *attempt) noteOpening(p *plan.Plan, applied []plan.Change) {
+	admits := func(e plan.Edit) bool {
+		return e.Op == plan.Add && (e.Subject == plan.Attachment || e.Subject == plan.Rule || e.Subject == plan.NodeRule)
+	}
+	if p.Opens && slices.ContainsFunc(applied, func(c plan.Change) bool { return slices.ContainsFunc(c.Edits, admits) }) {
+		a.note(plan.Warning, plan.OpenedToEveryone, "An edit of the Service has opened its load balancer to everyone (0.0.0.0/0). "+
+			"If that is not meant, name its clients in spec.loadBalancerSourceRanges")
+	}
+}
+
+// noteEditedTags is silent after a failed attempt, whose writes may have worked all the same.
+func (a *attempt) noteEditedTags() {
+	if a.state.blocked {
+		return
+	}
+	for _, key := range slices.Sorted(maps.Keys(a.editedTags)) {
+		a.note(plan.Warning, plan.TagsMissing, "Somebody removed or changed the load balancer's tag %s, in which the controller records what it made. "+
+			"Unless the controller has done so, put back %[1]s=%s", key, a.editedTags[key])
+	}
 }
 
 // publish tells the Service's owner what an attempt did and found: by Events, by the condition, and in the metrics.
@@ -39,6 +63,9 @@ func (r *Reconciler) publish(ctx context.Context, a *attempt, err error) {
 		a.state.findings = slices.DeleteFunc(a.state.findings, func(f plan.Finding) bool { return f.Failure && f.Message != findings[0].Message })
 	}
 	condition := conditionOf(findings)
+	if condition.Status == metav1.ConditionTrue && plan.PreparedForRollback(a.session.Balancer) {
+		condition.Reason, condition.Message = string(plan.Prepared), "The load balancer is as the Service asks, and as kubernetes/cloud-provider-aws would have it"
+	}
 	a.state.gauges.replace(measure(a.plan, findings, condition, a.state.gauges))
 	r.patchStatus(ctx, a, condition, err == nil && a.why != onServiceChange)
 }
@@ -63,7 +90,7 @@ func (a *attempt) failureMessage(failed *failure) string {
 	case failed.reason == plan.CallFailed || !wantsBalancer(a.service):
 		return sentence(failed.message)
 	case a.session != nil && a.session.Balancer != nil:
-		return "Held: the load balancer keeps serving and its targets follow the Nodes, but nothing else changes, because " + failed.message
+		return "Held: the load balancer keeps serving, follows the Nodes and can get narrower, but nothing else changes, because " + failed.message
 	default:
 		return "Held: no load balancer is made, because " + failed.message
 	}

@@ -24,11 +24,11 @@ import (
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/spec"
 )
 
-const (
-	scaleDownTaint = "ToBeDeletedByClusterAutoscaler"
-	// formerNodeMemory is ample time for every balancer to drop a Node that has gone.
-	formerNodeMemory = 24 * time.Hour
-)
+// formerNodeMemory is ample time for every balancer to drop a Node that has gone.
+const formerNodeMemory = 24 * time.Hour
+
+// removalTaints are set by the cluster autoscaler, and by Karpenter from and before version 1.
+var removalTaints = []string{"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption"}
 
 // A fleetSource pairs the Nodes with their instances. It reads the informer's
 // cache, not the framework's argument, which can be older than the last reconcile.
@@ -47,14 +47,28 @@ func newFleetSource(nodes coreinformers.NodeInformer, view *instances.View) *fle
 	return &fleetSource{informer: nodes.Informer(), nodes: nodes.Lister(), instances: view, seed: maphash.MakeSeed(), lastSeen: map[string]time.Time{}}
 }
 
-// takesTraffic repeats the framework's filters, which are private.
-func takesTraffic(node *v1.Node) bool {
-	if value, labelled := node.Labels[v1.LabelNodeExcludeBalancers]; labelled {
-		if excluded, err := strconv.ParseBool(value); excluded || err != nil {
-			return false
-		}
+// excluded reads the label as the framework does.
+func excluded(node *v1.Node) bool {
+	value, labelled := node.Labels[v1.LabelNodeExcludeBalancers]
+	on, err := strconv.ParseBool(value)
+	return labelled && (on || err != nil)
+}
+
+// draining reports whether a Node is about to be removed.
+func draining(node *v1.Node) bool {
+	return node.DeletionTimestamp != nil || slices.ContainsFunc(node.Spec.Taints, func(t v1.Taint) bool { return slices.Contains(removalTaints, t.Key) })
+}
+
+// targetNodes keeps a draining Node if its own pods get the traffic, for the health check to drop it, or if no other can take over.
+func (c census) targetNodes(service *v1.Service, selector spec.Selector) []*v1.Node {
+	nodes := slices.DeleteFunc(slices.Clone(c.nodes), func(node *v1.Node) bool { return excluded(node) || !selector.Selects(node) })
+	canTakeOver := func(node *v1.Node) bool {
+		return !draining(node) && c.byNode[node.Name] != nil && c.byNode[node.Name].Running
 	}
-	return node.DeletionTimestamp == nil && !slices.ContainsFunc(node.Spec.Taints, func(t v1.Taint) bool { return t.Key == scaleDownTaint })
+	if service.Spec.ExternalTrafficPolicy == v1.ServiceExternalTrafficPolicyLocal || !slices.ContainsFunc(nodes, canTakeOver) {
+		return nodes
+	}
+	return slices.DeleteFunc(nodes, draining)
 }
 
 // A census is the Nodes and instances at one moment.
@@ -83,20 +97,18 @@ func (f *fleetSource) census(ctx context.Context, asOf snapshot.Moment) (c censu
 	return c, nil
 }
 
-// read returns the fleet as a Service sees it, and a digest of its running targets.
-func (f *fleetSource) read(ctx context.Context, s *spec.Spec, asOf snapshot.Moment) (fleet plan.Fleet, digest uint64, err error) {
-	c, err := f.census(ctx, asOf)
-	if err != nil {
-		return fleet, 0, err
-	}
+// fleetOf returns the fleet as a Service sees it, and a digest of its running targets.
+func (f *fleetSource) fleetOf(c census, in plan.Input) (fleet plan.Fleet, digest uint64) {
 	fleet = plan.Fleet{Wanted: make(sets.Set[string], len(c.nodes)), Member: func(id string) bool { return f.member(c, id) }}
+	fleet.Selector, fleet.Fallback = in.ChooseSelector(c.nodes)
 	for _, node := range c.nodes {
 		instance := c.byNode[node.Name]
 		if instance != nil && !slices.ContainsFunc(fleet.GroupSets, func(set []string) bool { return slices.Equal(set, instance.Groups) }) {
 			fleet.GroupSets = append(fleet.GroupSets, instance.Groups)
 		}
-		switch {
-		case !takesTraffic(node) || !s.Selects(node):
+	}
+	for _, node := range c.targetNodes(in.Service, fleet.Selector) {
+		switch instance := c.byNode[node.Name]; {
 		case instance == nil: // not knowing is no reason to deregister
 			if id, ok := instances.IDOf(node); ok {
 				fleet.Wanted.Insert(id)
@@ -110,7 +122,7 @@ func (f *fleetSource) read(ctx context.Context, s *spec.Spec, asOf snapshot.Mome
 		}
 	}
 	slices.SortFunc(fleet.Targets, func(a, b plan.Node) int { return cmp.Compare(a.Name, b.Name) })
-	return fleet, digest, nil
+	return fleet, digest
 }
 
 func (f *fleetSource) member(c census, id string) bool {

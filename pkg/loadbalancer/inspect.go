@@ -31,7 +31,7 @@ func (r *Reconciler) Inspect(ctx context.Context, service *v1.Service) (plan.Ins
 		found.Plan, found.Held = plan.Make(in)
 	}
 	if found.Held != nil {
-		found.Proposed, found.Plan, found.Held = found.Plan, plan.Follow(in), asFailure(found.Held)
+		found.Proposed, found.Plan, found.Held = found.Plan, plan.Held(in), asFailure(found.Held)
 	}
 	return found, nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
 
@@ -31,12 +32,16 @@ type observer struct {
 	asOf, listedAfter snapshot.Moment
 	session           *elb.Session
 	// reread is set once the balancer has been read afresh and in detail.
-	reread        bool
+	reread bool
+	// editedTags are those of the record that the fresh read showed removed or changed, with their earlier values.
+	editedTags    map[string]string
 	targetsDigest uint64
 }
 
+// observe takes how fresh the listings of ELB must be. All listings must also be newer than a refresh that failed.
 func (r *Reconciler) observe(service *v1.Service, listedAfter snapshot.Moment) *observer {
-	o := &observer{Reconciler: r, service: service, began: snapshot.Now(), listedAfter: listedAfter}
+	stale := snapshot.Moment(r.refreshFailedAt.Load())
+	o := &observer{Reconciler: r, service: service, began: snapshot.Now(), asOf: stale, listedAfter: max(listedAfter, stale)}
 	o.spec, o.invalid = spec.Parse(service, r.deps.Config)
 	return o
 }
@@ -60,23 +65,38 @@ func (o *observer) rereadBalancer(ctx context.Context) error {
 	if err := o.open(ctx); err != nil || o.reread {
 		return err
 	}
-	err := o.session.Reread(ctx)
-	o.reread = err == nil
-	return err
+	before := o.session.Balancer
+	if err := o.session.Reread(ctx); err != nil {
+		return err
+	}
+	o.reread = true
+	if after := o.session.Balancer; before != nil && after != nil && before.Hostname == after.Hostname {
+		o.editedTags = record.Edited(before.Tags, after.Tags)
+	}
+	return nil
+}
+
+// known returns the input that costs no call.
+func (o *observer) known() plan.Input {
+	in := plan.Input{
+		Service: o.service, Spec: o.spec, Now: time.Now(),
+		Config: o.deps.Config, Cluster: o.deps.Cluster, ClusterName: o.deps.ClusterName, Choose: o.deps.Strategy,
+		TargetGroupExists: func(name string) bool { return o.inventory.TargetGroup(name) != nil },
+		BalancersNamed:    o.inventory.Named,
+		NodePortOwner:     func(port int32) *v1.Service { return o.services.otherOwner(o.service, port) },
+	}
+	if o.session != nil {
+		in.Balancer, in.TargetGroups = o.session.Balancer, o.session.TargetGroups
+	}
+	return in
 }
 
 // forFollowing gathers what it takes to follow the Nodes, within the permissions that kubernetes/cloud-provider-aws has.
 func (o *observer) forFollowing(ctx context.Context) (plan.Input, error) {
-	in := plan.Input{
-		Service: o.service, Spec: o.spec,
-		Config: o.deps.Config, Cluster: o.deps.Cluster, ClusterName: o.deps.ClusterName, Choose: o.deps.Strategy,
-		TargetGroupExists: func(name string) bool { return o.inventory.TargetGroup(name) != nil },
-		BalancersNamed:    o.inventory.Named,
-		NodePortOwner:     func(port int32) string { return o.services.otherOwner(o.service, port) },
-	}
+	var c census
 	err := together(
 		func() (err error) {
-			in.Fleet, o.targetsDigest, err = o.fleet.read(ctx, o.spec, o.asOf)
+			c, err = o.fleet.census(ctx, o.asOf)
 			return err
 		},
 		func() error {
@@ -86,8 +106,9 @@ func (o *observer) forFollowing(ctx context.Context) (plan.Input, error) {
 			return o.session.ReadTargets(ctx)
 		},
 	)
+	in := o.known()
 	if err == nil {
-		in.Balancer, in.TargetGroups = o.session.Balancer, o.session.TargetGroups
+		in.Fleet, o.targetsDigest = o.fleet.fleetOf(c, in)
 	}
 	return in, err
 }
@@ -117,8 +138,12 @@ func (o *observer) forPlanning(ctx context.Context) (plan.Input, error) {
 		}
 		return in, err
 	}
-	in.Subnets = placed
-	in.Firewall, err = o.firewall.Read(ctx, snapshot.Cached, append(groupsInPath(in), in.GroupsToJudgeRollback(o.firewall.View())...)...)
+	in.Subnets, in.Firewall = placed, o.firewall.View()
+	judged := groupsInPath(in)
+	if in.Balancer != nil || in.Config.PrepareRollback { // otherwise it gets its groups whatever they admit
+		judged = append(judged, in.NamedGroups()...)
+	}
+	in.Firewall, err = o.firewall.Read(ctx, snapshot.Cached, judged...)
 	return in, err
 }
 

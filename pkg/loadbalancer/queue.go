@@ -8,6 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
+
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/spec"
 )
 
 const (
@@ -42,12 +44,16 @@ func (q *queue) add(t task, delay time.Duration) { q.get().AddAfter(t, delay) }
 
 // retryIfWorthIt backs off on a failed call. A held Service waits for the next resync.
 func (q *queue) retryIfWorthIt(ctx context.Context, t task, err error) {
-	if err == nil || isLasting(err) || ctx.Err() != nil {
+	switch {
+	case err == nil || ctx.Err() != nil:
 		q.get().Forget(t)
-		return
+	case isLasting(err):
+		klog.FromContext(ctx).Info("Reconcile is held up until the next resync", "uid", t.uid, "reason", err)
+		q.get().Forget(t)
+	default:
+		klog.FromContext(ctx).Error(err, "Reconcile failed, and will be retried", "uid", t.uid)
+		q.get().AddRateLimited(t)
 	}
-	klog.FromContext(ctx).Error(err, "Reconcile failed, and will be retried", "uid", t.uid)
-	q.get().AddRateLimited(t)
 }
 
 func (r *Reconciler) work(ctx context.Context) {
@@ -66,6 +72,11 @@ const busyRetry = 250 * time.Millisecond
 
 // runTask does nothing unless the framework has taken the Service on, so it never revives a terminating one.
 func (r *Reconciler) runTask(ctx context.Context, t task) error {
+	ctx, cancel := context.WithTimeout(ctx, reconcileTimeout)
+	defer cancel()
+	if t.why == onNodePortTaken {
+		return asFailure(r.cutExposures(ctx))
+	}
 	unlock, free := r.locks.TryLock(t.uid)
 	if !free {
 		r.queue.add(t, busyRetry)
@@ -73,11 +84,20 @@ func (r *Reconciler) runTask(ctx context.Context, t task) error {
 	}
 	defer unlock()
 	service := r.services.byUID(t.uid)
-	if ctx.Err() != nil || service == nil || !managed(service) {
+	if ctx.Err() != nil || service == nil {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(withService(ctx, service), reconcileTimeout)
-	defer cancel()
+	ctx = withService(ctx, service)
+	switch {
+	case spec.Elsewhere(service):
+		return asFailure(r.handOver(ctx, service))
+	case lostFinalizer(service):
+		if err := r.restoreFinalizer(ctx, service); err != nil {
+			return err
+		}
+	case !managed(service):
+		return nil
+	}
 	_, err := r.reconcile(ctx, service, t.why)
 	return err
 }

@@ -28,6 +28,7 @@ import (
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/firewall"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/instances"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/keylock"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/snapshot"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/spec"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/subnets"
 	"github.com/aws-ccm/aws-cloud-controller-manager/pkg/securitygroups"
@@ -74,6 +75,10 @@ type Reconciler struct {
 	queue   queue
 	// foreground counts the reconciles that somebody is waiting for. Drift checks yield to them.
 	foreground atomic.Int32
+	// refreshFailedAt is the [snapshot.Moment] when a resync last failed to read. Older listings show nothing to be in sync.
+	refreshFailedAt atomic.Uint64
+	// exposuresTold keeps a Service from being warned of one listener at every turn.
+	exposuresTold snapshot.Recent
 	// neverHadOverlay is set once no balancer is found to record a config overlay.
 	neverHadOverlay atomic.Bool
 }
@@ -82,13 +87,14 @@ type Reconciler struct {
 func New(deps Dependencies) (*Reconciler, error) {
 	registerMetrics()
 	r := &Reconciler{
-		deps:      deps,
-		startedAt: time.Now(),
-		tracker:   newTracker(),
-		firewall:  firewall.New(deps.AWS.EC2, deps.Cluster),
-		inventory: elb.NewInventory(deps.AWS.ELB, deps.AWS.ELBv2, deps.Cluster.VPC),
-		subnets:   subnets.NewCatalog(deps.AWS.EC2, deps.Cluster),
-		fleet:     newFleetSource(deps.Informers.Core().V1().Nodes(), deps.Instances),
+		deps:          deps,
+		startedAt:     time.Now(),
+		exposuresTold: snapshot.NewRecent(),
+		tracker:       newTracker(),
+		firewall:      firewall.New(deps.AWS.EC2, deps.Cluster),
+		inventory:     elb.NewInventory(deps.AWS.ELB, deps.AWS.ELBv2, deps.Cluster.VPC),
+		subnets:       subnets.NewCatalog(deps.AWS.EC2, deps.Cluster),
+		fleet:         newFleetSource(deps.Informers.Core().V1().Nodes(), deps.Instances),
 	}
 	var err error
 	if r.services, err = newServiceIndex(deps.Informers.Core().V1().Services()); err != nil {
@@ -103,6 +109,9 @@ func Name(service *v1.Service) string { return spec.BalancerName(string(service.
 // Ensure makes or updates the Service's load balancer, and returns its address.
 func (r *Reconciler) Ensure(ctx context.Context, service *v1.Service) (*v1.LoadBalancerStatus, error) {
 	if spec.Elsewhere(service) {
+		if hasCondition(service) {
+			r.queue.add(task{service.UID, onResync}, 0)
+		}
 		return nil, cloudprovider.ImplementedElsewhere
 	}
 	ctx, done, err := r.begin(ctx, service, reconcileTimeout)

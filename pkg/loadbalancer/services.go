@@ -67,6 +67,12 @@ func managed(service *v1.Service) bool {
 	return wantsBalancer(service) && servicehelpers.HasLBFinalizer(service)
 }
 
+// lostFinalizer spots a Service that has been taken on and then replaced, which the framework does not notice.
+func lostFinalizer(service *v1.Service) bool {
+	takenOn := len(service.Status.LoadBalancer.Ingress) > 0 || hasCondition(service)
+	return wantsBalancer(service) && takenOn && !servicehelpers.HasLBFinalizer(service)
+}
+
 // accountable reports whether a Service, which may be nil, answers for what is tagged with its UID.
 func accountable(service *v1.Service) bool {
 	return service != nil && (service.Spec.Type == v1.ServiceTypeLoadBalancer || servicehelpers.HasLBFinalizer(service))
@@ -106,23 +112,27 @@ func (s *serviceIndex) current(service *v1.Service) *v1.Service {
 	return nil
 }
 
-// ownerUID returns the UID of the Service that has a node port, if any.
-func (s *serviceIndex) ownerUID(port int32) string {
-	if owners := s.lookUp(byNodePort, strconv.Itoa(int(port))); len(owners) > 0 {
-		return string(owners[0].UID)
-	}
-	return ""
+// named returns the Service that a balancer is named after, if any.
+func (s *serviceIndex) named(balancerName string) *v1.Service {
+	return first(s.lookUp(byBalancerName, balancerName))
 }
 
-// otherOwner names the Service that has a node port, unless it is this one.
-func (s *serviceIndex) otherOwner(service *v1.Service, port int32) string {
-	if slices.Contains(nodePorts(service), port) {
-		return ""
+// owner returns the Service that has a node port, if any.
+func (s *serviceIndex) owner(port int32) *v1.Service {
+	return first(s.lookUp(byNodePort, strconv.Itoa(int(port))))
+}
+
+func first(services []*v1.Service) *v1.Service {
+	if len(services) == 0 {
+		return nil
 	}
-	for _, owner := range s.lookUp(byNodePort, strconv.Itoa(int(port))) {
-		if owner.UID != service.UID {
-			return owner.Namespace + "/" + owner.Name
-		}
+	return services[0]
+}
+
+// otherOwner returns the Service that has a node port, unless it is this one.
+func (s *serviceIndex) otherOwner(service *v1.Service, port int32) *v1.Service {
+	if owner := s.owner(port); owner != nil && owner.UID != service.UID && !slices.Contains(nodePorts(service), port) {
+		return owner
 	}
-	return ""
+	return nil
 }

@@ -3,6 +3,7 @@ package loadbalancer
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	v1 "k8s.io/api/core/v1"
@@ -10,9 +11,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	servicehelpers "k8s.io/cloud-provider/service/helpers"
 	"k8s.io/klog/v2"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/plan"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/snapshot"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/spec"
 )
 
@@ -25,10 +28,13 @@ func conditionOf(findings []plan.Finding) metav1.Condition {
 	return condition
 }
 
-// lastSeenInDetail reports whether an earlier process left a condition that the listings alone cannot confirm or clear.
-func lastSeenInDetail(service *v1.Service) bool {
-	condition := meta.FindStatusCondition(service.Status.Conditions, spec.ConditionType)
-	return condition != nil && slices.Contains([]plan.Reason{plan.DriftDetected, plan.ListenerExposes, plan.RetainedRule}, plan.Reason(condition.Reason))
+func hasCondition(service *v1.Service) bool {
+	return meta.FindStatusCondition(service.Status.Conditions, spec.ConditionType) != nil
+}
+
+// lastSeenOutOfSync reports whether an earlier process left a condition that the listings alone may not confirm or clear.
+func lastSeenOutOfSync(service *v1.Service) bool {
+	return meta.IsStatusConditionFalse(service.Status.Conditions, spec.ConditionType)
 }
 
 // A statusPatch is a strategic merge patch. The UID keeps it off a new Service of the same name.
@@ -62,7 +68,7 @@ func (r *Reconciler) patchStatus(ctx context.Context, a *attempt, condition meta
 
 // clearCondition tidies a Service that lives on without a load balancer.
 func (r *Reconciler) clearCondition(ctx context.Context, service *v1.Service) {
-	if service.DeletionTimestamp != nil || meta.FindStatusCondition(service.Status.Conditions, spec.ConditionType) == nil {
+	if service.DeletionTimestamp != nil || !hasCondition(service) {
 		return
 	}
 	type removal struct {
@@ -72,6 +78,46 @@ func (r *Reconciler) clearCondition(ctx context.Context, service *v1.Service) {
 	var patch statusPatch[removal]
 	patch.Status.Conditions = []removal{{Type: spec.ConditionType, Directive: "delete"}}
 	send(ctx, r, service, patch)
+}
+
+// handOver keeps the condition of a Service that is now another controller's only while it has a load balancer of ours.
+func (r *Reconciler) handOver(ctx context.Context, service *v1.Service) error {
+	if !hasCondition(service) || service.DeletionTimestamp != nil {
+		return nil
+	}
+	r.tracker.forget(service.UID)
+	if err := r.inventory.Refresh(ctx, snapshot.Cached); err != nil {
+		return err
+	}
+	b := r.balancerOf(service)
+	if b == nil {
+		r.clearCondition(ctx, service)
+		return nil
+	}
+	conditions := slices.Clone(service.Status.Conditions)
+	left := metav1.Condition{
+		Type: spec.ConditionType, Status: metav1.ConditionFalse, Reason: spec.LeftToAnother, ObservedGeneration: service.Generation,
+		Message: fmt.Sprintf("The Service is now left to another controller, but load balancer %s is still there. Its targets and rules no longer "+
+			"follow, and it is not deleted with the Service. Set aws-load-balancer-type back, or delete it in AWS once its clients have moved", b.Name),
+	}
+	if meta.SetStatusCondition(&conditions, left) {
+		r.deps.Events.Event(service, v1.EventTypeWarning, left.Reason, left.Message)
+		var patch statusPatch[metav1.Condition]
+		patch.Status.Conditions = []metav1.Condition{*meta.FindStatusCondition(conditions, spec.ConditionType)}
+		send(ctx, r, service, patch)
+	}
+	return nil
+}
+
+// restoreFinalizer goes through the status, as the framework does: the stock RBAC allows no more.
+func (r *Reconciler) restoreFinalizer(ctx context.Context, service *v1.Service) error {
+	guarded := service.DeepCopy()
+	guarded.Finalizers = append(guarded.Finalizers, servicehelpers.LoadBalancerCleanupFinalizer)
+	if _, err := servicehelpers.PatchService(r.deps.Kube.CoreV1(), service, guarded); err != nil {
+		return fmt.Errorf("putting the finalizer back: %w", err)
+	}
+	klog.FromContext(ctx).V(2).Info("Put the finalizer back")
+	return nil
 }
 
 func send[Condition any](ctx context.Context, r *Reconciler, service *v1.Service, patch statusPatch[Condition]) {

@@ -24,9 +24,9 @@ func (r *Reconciler) garbage(vacated func(groupID string) bool) plan.Garbage {
 
 func (r *Reconciler) shared(pending []plan.Uses) plan.Shared {
 	return plan.Shared{
-		Cluster: r.deps.Cluster, Pending: pending, Unlisted: r.unlisted(), KeepNodeRules: r.deps.Config.DisableSecurityGroupIngress,
-		Firewall: r.firewall.View(), Balancers: r.inventory.Balancers(), TargetGroups: r.inventory.TargetGroups(),
-		NodePortOwner: r.services.ownerUID,
+		Cluster: r.deps.Cluster, Config: r.deps.Config, Pending: pending, Unlisted: r.unlisted(),
+		Firewall: r.firewall.View(), Subnets: r.subnets.View(), Balancers: r.inventory.Balancers(), TargetGroups: r.inventory.TargetGroups(),
+		NodePortOwner: r.services.owner, ServiceOf: r.services.named,
 	}
 }
 
@@ -72,25 +72,47 @@ func (a *attempt) tidy(ctx context.Context, p *plan.Plan) error {
 	return nil
 }
 
-// removeLeftovers sweeps, and then deletes a Service's spare groups.
-//
-// They go last because they are the mark that survives a crash: while one
-// exists, the Service is known to have been a user of the backend group.
-func (r *Reconciler) removeLeftovers(ctx context.Context, spare []*firewall.Group) error {
-	if err := r.sweepRules(ctx, nil); err != nil {
+// removeLeftovers sweeps, and then deletes a Service's spare groups. It fails only for what is the Service's own.
+func (a *attempt) removeLeftovers(ctx context.Context, spare []*firewall.Group) error {
+	if err := a.sweepRules(ctx, nil, func(rule *firewall.Rule) bool { return a.answersFor(ctx, rule) }); err != nil {
 		return err
 	}
-	if err := r.sweepBackend(ctx); err != nil && len(spare) > 0 {
-		return err
-	} else if err != nil {
-		klog.FromContext(ctx).V(2).Info("Leaving the backend group for the next sweep", "reason", err)
+	a.state.nodeRules = nil
+	if err := a.sweepBackend(ctx); err != nil {
+		klog.FromContext(ctx).Info("Leaving the backend group for the next sweep", "reason", err)
 	}
 	for _, group := range spare {
-		if err := r.firewall.DeleteGroup(ctx, group.ID, func() bool { return true }); err != nil {
+		if err := a.firewall.DeleteGroup(ctx, group.ID, func() bool { return true }); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// noteNodeRules remembers what the balancer relies on, before its record stops saying so.
+func (a *attempt) noteNodeRules() {
+	if b := a.session.Balancer; b != nil {
+		a.state.nodeRules = plan.ReliedOn(b).Union(a.state.nodeRules)
+	}
+}
+
+// answersFor reports whether an unused node rule was there for this Service.
+func (a *attempt) answersFor(ctx context.Context, rule *firewall.Rule) bool {
+	in := a.known()
+	in.Firewall = a.firewall.View()
+	source := in.Firewall.Group(string(rule.Source.Group))
+	if source == nil && slices.Contains(nodePorts(a.service), rule.From) || source != nil && source.ServiceUID() == a.spec.UID {
+		return true
+	}
+	// After a restart, only the Service's groups tell what its deleted balancer relied on.
+	wasSource := source != nil && (source.IsBackend() && len(in.Firewall.OwnGroups(a.spec.UID)) > 0 || slices.Contains(in.NamedGroups(), source.ID))
+	if !wasSource && !a.state.nodeRules.Has(plan.RuleDigest(rule.Rule)) {
+		return false
+	}
+	// Services that target other node groups rely on a rule of the same text.
+	following, err := a.forFollowing(ctx)
+	logFailure(ctx, err, "Cannot tell which node groups the Service used")
+	return err != nil || slices.ContainsFunc(following.Fleet.Targets, func(n plan.Node) bool { return slices.Contains(n.Groups, rule.GroupID) })
 }
 
 // confirm reads afresh all that garbage is judged by.
@@ -104,8 +126,10 @@ func (r *Reconciler) confirm(ctx context.Context, asOf snapshot.Moment) error {
 	)
 }
 
-// sweepRules revokes the node rules that no balancer uses.
-func (r *Reconciler) sweepRules(ctx context.Context, vacated func(groupID string) bool) error {
+func anyRule(*firewall.Rule) bool { return true }
+
+// sweepRules revokes the node rules that no balancer uses. A refusal is an error if it leaves a rule that matters to the caller.
+func (r *Reconciler) sweepRules(ctx context.Context, vacated func(groupID string) bool, matters func(*firewall.Rule) bool) error {
 	if suspected := r.garbage(vacated); len(suspected.Rules) == 0 && suspected.Backend == nil {
 		return nil
 	}
@@ -118,22 +142,31 @@ func (r *Reconciler) sweepRules(ctx context.Context, vacated func(groupID string
 	}
 	var errs []error
 	for _, id := range sets.List(groups) {
-		errs = append(errs, r.firewall.Revoke(ctx, id, func() []*firewall.Rule {
-			rules := slices.DeleteFunc(r.garbage(vacated).Rules, func(rule *firewall.Rule) bool { return rule.GroupID != id })
+		var rules []*firewall.Rule
+		err := r.firewall.Revoke(ctx, id, func() []*firewall.Rule {
+			rules = slices.DeleteFunc(r.garbage(vacated).Rules, func(rule *firewall.Rule) bool { return rule.GroupID != id })
 			for _, rule := range rules {
 				klog.FromContext(ctx).V(2).Info("Revoking a node rule that no load balancer uses", "group", id, "rule", rule)
 			}
 			return rules
-		}))
+		})
+		if err != nil && (ctx.Err() != nil || slices.ContainsFunc(rules, matters)) {
+			errs = append(errs, err)
+		} else {
+			logFailure(ctx, err, "Leaving other Services' node rules for the next sweep")
+		}
 	}
 	return errors.Join(errs...)
 }
 
 // sweepBackend deletes the backend group after its last user. It follows sweepRules, whose reads it relies on.
 func (r *Reconciler) sweepBackend(ctx context.Context) error {
-	unused := func() bool { return r.garbage(nil).Backend != nil }
-	if backend := r.firewall.View().Backend(); backend != nil && unused() {
-		return r.firewall.DeleteGroup(ctx, backend.ID, unused)
+	backend := r.garbage(nil).Backend
+	if backend == nil {
+		return nil
 	}
-	return nil
+	return r.firewall.DeleteGroup(ctx, backend.ID, func() bool {
+		unused := r.garbage(nil).Backend
+		return unused != nil && unused.ID == backend.ID
+	})
 }

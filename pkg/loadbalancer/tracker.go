@@ -42,7 +42,11 @@ type serviceState struct {
 	blocked bool
 	// failedAt is when a write last failed. Listings from before then may lack what it did.
 	failedAt snapshot.Moment
-	sweepDue bool
+	// troubledAt is when a reconcile last failed for a call. Listings from before then show nothing to be in sync.
+	troubledAt snapshot.Moment
+	sweepDue   bool
+	// nodeRules are the digests of those that the balancer has relied on, and that may be due for a sweep.
+	nodeRules sets.Set[string]
 	// waitingSince is when a spare group was first found still in use.
 	waitingSince  time.Time
 	targetsDigest uint64
@@ -51,16 +55,17 @@ type serviceState struct {
 	condition metav1.Condition
 	gauges    gauges
 
-	// These two belong to the tracker's lock instead.
-	regrants  bool
-	auditedAt time.Time
+	// The rest belongs to the tracker's lock instead.
+	regrants bool
+	// auditedAt is when the balancer was last to be read in full, and checkedAt when that last worked.
+	auditedAt, checkedAt time.Time
 }
 
 // A summary is what other goroutines learn of a reconcile.
 type summary struct {
 	// regrants is set if the Service would get a revoked node rule back.
-	regrants, audited bool
-	idleCalls         int
+	regrants, audited, troubled bool
+	idleCalls                   int
 }
 
 func newTracker() *tracker {
@@ -74,7 +79,7 @@ func (t *tracker) of(uid types.UID) *serviceState {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.services[uid] == nil {
-		t.services[uid] = &serviceState{auditedAt: time.Now()}
+		t.services[uid] = &serviceState{auditedAt: time.Now(), checkedAt: time.Now()}
 	}
 	return t.services[uid]
 }
@@ -86,6 +91,9 @@ func (t *tracker) note(uid types.UID, s summary) {
 	state.regrants = s.regrants
 	if s.audited {
 		state.auditedAt = time.Now()
+	}
+	if s.audited && !s.troubled {
+		state.checkedAt = time.Now()
 	}
 	t.idleCalls += s.idleCalls
 }
@@ -161,6 +169,16 @@ func (t *tracker) byAuditAge() ([]types.UID, map[types.UID]time.Time) {
 		audited[uid] = state.auditedAt
 	}
 	return slices.SortedFunc(maps.Keys(audited), func(a, b types.UID) int { return audited[a].Compare(audited[b]) }), audited
+}
+
+func (t *tracker) checkedAt() map[types.UID]time.Time {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	checked := make(map[types.UID]time.Time, len(t.services))
+	for uid, state := range t.services {
+		checked[uid] = state.checkedAt
+	}
+	return checked
 }
 
 func (t *tracker) takeIdleCalls() (calls int) {

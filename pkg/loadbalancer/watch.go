@@ -9,7 +9,6 @@ import (
 	v1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/tools/cache"
 
-	"github.com/aws-ccm/aws-cloud-controller-manager/internal/elb"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/spec"
 )
 
@@ -26,20 +25,16 @@ func (r *Reconciler) watch() error {
 			}
 		},
 	})
-	_, serviceErr := r.services.informer.AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{
-		AddFunc: func(added any, atStart bool) {
-			if !atStart {
-				r.nodePortsTaken(&v1.Service{}, added.(*v1.Service))
-			}
-		},
-		UpdateFunc: func(before, after any) { r.nodePortsTaken(before.(*v1.Service), after.(*v1.Service)) },
+	_, serviceErr := r.services.informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(added any) { r.serviceChanged(&v1.Service{}, added.(*v1.Service)) },
+		UpdateFunc: func(before, after any) { r.serviceChanged(before.(*v1.Service), after.(*v1.Service)) },
 	})
 	return errors.Join(nodeErr, serviceErr)
 }
 
-// nodeChanged covers the autoscaler's taint, a Node's deletion, and the labels that select targets.
+// nodeChanged covers removal taints, a Node's deletion, and the labels that select targets.
 func (r *Reconciler) nodeChanged(before, after *v1.Node) {
-	everyService := takesTraffic(before) != takesTraffic(after)
+	everyService := excluded(before) != excluded(after) || draining(before) != draining(after)
 	if !everyService && maps.Equal(before.Labels, after.Labels) {
 		return
 	}
@@ -50,24 +45,12 @@ func (r *Reconciler) nodeChanged(before, after *v1.Node) {
 	}
 }
 
-// nodePortsTaken finds the balancers that still forward to a node port that a Service has just been given.
-func (r *Reconciler) nodePortsTaken(before, after *v1.Service) {
+func (r *Reconciler) serviceChanged(before, after *v1.Service) {
 	had := nodePorts(before)
-	taken := slices.DeleteFunc(nodePorts(after), func(port int32) bool { return slices.Contains(had, port) })
-	if len(taken) == 0 {
-		return
+	if slices.ContainsFunc(nodePorts(after), func(port int32) bool { return !slices.Contains(had, port) }) {
+		r.queue.add(task{why: onNodePortTaken}, 0)
 	}
-	forwarding := map[string]bool{} // by balancer ARN
-	for _, group := range r.inventory.TargetGroups() {
-		if group.BalancerARN != "" && slices.Contains(taken, group.Port) {
-			forwarding[group.BalancerARN] = true
-		}
-	}
-	for _, b := range r.inventory.Balancers() {
-		if forwarding[b.ARN] || slices.ContainsFunc(b.Listeners, func(l elb.Listener) bool { return slices.Contains(taken, l.NodePort) }) {
-			for _, service := range r.services.lookUp(byBalancerName, b.Name) {
-				r.queue.add(task{service.UID, onResync}, 0)
-			}
-		}
+	if lostFinalizer(after) {
+		r.queue.add(task{after.UID, onResync}, 0)
 	}
 }

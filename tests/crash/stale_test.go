@@ -86,8 +86,21 @@ func TestTargetsFollowOnABalancerThatListingsMiss(t *testing.T) {
 	})
 }
 
+func TestNewBalancerDeletedByHandIsMadeAgainWithNoWriteToTheOldOne(t *testing.T) {
+	onEveryLayout(t, func(w *world.World, service world.Option, _ []string) {
+		w.Create("web", service)
+		w.Sim.DeleteBalancer(w.Balancer("web").Name)
+		w.Resync()
+		w.RequireServes("web", world.InOffice)
+		for _, call := range w.Sim.Writes() {
+			require.Empty(w.T, call.Error, "%s", call)
+		}
+	})
+}
+
 func TestBalancerDeletedByHandBeforeAnyReadShowedItIsMadeAgainAtOnce(t *testing.T) {
 	onEveryLayout(t, func(w *world.World, service world.Option, _ []string) {
+		w.Sim.SetFaults(awssim.Faults{ELBLag: lag})
 		w.Create("web", service)
 		w.Sim.DeleteBalancer(w.Balancer("web").Name)
 		w.Resync()

@@ -36,7 +36,7 @@ var kinds = map[string]kind{
 
 func requireInSync(w *world.World) {
 	w.T.Helper()
-	require.Equal(w.T, "InSync", w.Condition("web").Reason, "Events: %v", w.Events("web"))
+	require.EqualValues(w.T, "True", w.Condition("web").Status, "Events: %v", w.Events("web"))
 }
 
 // editAndDelete takes the Service web through every kind of change, to its end.

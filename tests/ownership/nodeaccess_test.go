@@ -2,6 +2,7 @@ package ownership
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -117,7 +118,7 @@ func TestSharedRuleStaysForALoadBalancerThatIsBeingMade(t *testing.T) {
 	})
 }
 
-func TestUsersNodeRuleSatisfiesTheNeedAndStaysTheirs(t *testing.T) {
+func TestUsersNodeRuleStaysTheirsAndIsReliedOnOnlyIfItIsEqual(t *testing.T) {
 	for name, rule := range map[string]func(group string) awssim.Rule{
 		"equal":         func(group string) awssim.Rule { return awssim.TCP(30000, group).Through(32767) },
 		"wider":         awssim.AllTraffic,
@@ -131,9 +132,10 @@ func TestUsersNodeRuleSatisfiesTheNeedAndStaysTheirs(t *testing.T) {
 				before := boot(w)
 				w.Create("web", kind, world.Groups(office), world.Ports(), world.AddPort(v1.ProtocolTCP, 443, 30443))
 				w.RequireServes("web", world.InOffice)
+				ours := slices.ContainsFunc(w.Sim.Rules(w.Cluster.NodeGroup), func(r awssim.Rule) bool { return r.Tags[world.OwnerTag] != "" })
+				require.Equal(w.T, name != "equal", ours)
 				w.Delete("web")
 				require.Equal(w.T, before, w.Sim.Inventory())
-				w.RequireUntouched(w.Cluster.NodeGroup)
 			})
 		})
 	}

@@ -38,3 +38,26 @@ func TestSubnetsAreSwappedOneZoneAtATimeWhileTheRestGoesOn(t *testing.T) {
 		requireInSync(w)
 	})
 }
+
+func TestSubnetThatAWSWouldRefuseReplacesNone(t *testing.T) {
+	world.Each(t, map[string]world.Option{"too few free addresses": world.Classic, "no IPv6 range": world.With(world.NLB, dualStack)}, func(w *world.World, kind world.Option) {
+		old := w.Cluster.PublicSubnets[:2]
+		serve(w, kind, inSubnets(old...))
+		other := w.Sim.AddSubnet(awssim.Subnet{Zone: awssim.Zones()[0], RouteTable: w.Cluster.PublicRouteTable})
+		if w.Balancer("web").Kind == awssim.Classic {
+			w.Sim.LeaveFree(other, 3)
+		}
+		w.RequireNoWrite(func() { w.Edit("web", inSubnets(other, old[1])) })
+		w.RequireHeld("web", other, "stays")
+	})
+}
+
+func TestCountOfElasticIPsNamesTheSubnetThatDiscoveryPassedOver(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		full := w.Cluster.PublicSubnets[1]
+		w.Sim.LeaveFree(full, 3)
+		w.Start()
+		w.Create("web", world.NLB, set("eip-allocations", strings.Join([]string{w.Sim.AddElasticIP(), w.Sim.AddElasticIP(), w.Sim.AddElasticIP()}, ",")))
+		w.RequireHeld("web", "3 addresses for 2 subnets", full)
+	})
+}

@@ -162,7 +162,11 @@ func (c *cluster) addPoolGroup() string {
 
 func (c *cluster) requireInSync(name string) {
 	c.T.Helper()
-	require.Equal(c.T, "InSync", c.Condition(name).Reason, "Events: %v", c.Events(name))
+	reason := "InSync"
+	if c.Config.PrepareRollback {
+		reason = "PreparedForRollback"
+	}
+	require.Equal(c.T, reason, c.Condition(name).Reason, "Events: %v", c.Events(name))
 }
 
 // deleteUnderIncumbent returns why the deletion would hang, if it would.

@@ -311,7 +311,7 @@ func TestBackendGroupCanBeGivenUpWithTrafficFlowing(t *testing.T) {
 	})
 }
 
-func TestRemovingTheOwnerTagAdoptsWhatWasMadeDuringARollback(t *testing.T) {
+func TestBalancerWithoutItsOwnerTagAdoptsOnRequestWhatWasMadeDuringARollback(t *testing.T) {
 	world.Run(t, func(w *world.World) {
 		c := newCluster(w)
 		c.inherit("web", classic(c))
@@ -323,6 +323,9 @@ func TestRemovingTheOwnerTagAdoptsWhatWasMadeDuringARollback(t *testing.T) {
 		c.Sim.Untag(c.Balancer("web").Name, world.OwnerTag)
 		c.guard("web")
 		c.Start()
+		c.RequireHeld("web", world.OwnerTag, "aws-load-balancer-adopt")
+
+		c.Edit("web", consent)
 		c.requireAdopted("web")
 		c.Edit("web", officeOnly)
 		c.RequireRefuses("web", world.InPartner)

@@ -1,0 +1,99 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/firewall"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/record"
+	sg "github.com/aws-ccm/aws-cloud-controller-manager/pkg/securitygroups"
+)
+
+// Only a Service opens its live balancer to everyone. The record says under which
+// cloud-config access was last applied, which tells the Service's edits from the operator's.
+
+const configClaimPrefix = "config="
+
+func isConfigClaim(claim record.Claim) bool {
+	return claim.List == record.Options && strings.HasPrefix(claim.Value, configClaimPrefix)
+}
+
+// accessConfig stands for the keys that can change who gets in. Its text is a stored format.
+func accessConfig(c config.Config) string {
+	return configClaimPrefix + record.Digest(fmt.Sprintf("default %q classic %q nlb-groups %t shared %t continuous %t strict %t",
+		c.DefaultSecurityGroups, c.ElbSecurityGroup, c.NLBSecurityGroupMode != config.NLBGroupsNone,
+		c.SharedBackendSecurityGroup, c.ContinuousSync, c.SyncPolicy == config.Strict))
+}
+
+func (d *differ) configClaim() string { return accessConfig(d.Config) }
+
+// claimConfig saves a tag in the commonest case, a managed group under the default config.
+func (d *differ) claimConfig() {
+	for claim := range d.next.Claims {
+		if isConfigClaim(claim) {
+			d.next.Claims.Delete(claim)
+		}
+	}
+	if !d.access.attaches(sg.OwnGroup) || d.configClaim() != accessConfig(config.Default()) {
+		d.claim(record.Options, d.configClaim())
+	}
+}
+
+// sameConfig is false if the record does not say, as that of an earlier release does not.
+func (d *differ) sameConfig() bool {
+	if slices.ContainsFunc(d.record.Claims.UnsortedList(), isConfigClaim) {
+		return d.record.Has(record.Options, d.configClaim())
+	}
+	return d.ownGroup != nil && d.isAttached(d.ownGroup) && d.configClaim() == accessConfig(config.Default())
+}
+
+func (d *differ) checkOpening() error {
+	d.claimConfig()
+	if !d.live() || d.frozen(partAccess) {
+		return nil
+	}
+	byRules := slices.ContainsFunc(d.askedSources(), sg.Source.Everyone)
+	byGroup := slices.DeleteFunc(slices.Clone(d.access.users), func(id string) bool { return !d.admitsEveryone(id) })
+	if !byRules && len(byGroup) == 0 || d.openToEveryone() {
+		return nil
+	}
+
+	named, _ := d.resolveGroups("", slices.Concat(d.Spec.Groups, d.Spec.ExtraGroups))
+	asked := slices.ContainsFunc(d.Spec.Sources, sg.Source.Everyone) ||
+		slices.ContainsFunc(byGroup, func(id string) bool { return slices.Contains(named, sg.Group(id)) })
+	if !asked && !d.sameConfig() {
+		return hold(OpeningNeedsConsent, "a change of the cloud-config would open it to everyone. Restore the cloud-config, or name the Service's "+
+			"clients in spec.loadBalancerSourceRanges (0.0.0.0/0 if everyone is meant) or its groups in aws-load-balancer-security-groups")
+	}
+	d.plan.Opens = !d.applied(partAccess) || !d.sameConfig()
+	return nil
+}
+
+// admitsEveryone reports whether a group lets everyone in, by a rule of ours or on one of the Service's ports.
+func (d *differ) admitsEveryone(groupID string) bool {
+	return slices.ContainsFunc(d.Firewall.Rules(groupID), func(r *firewall.Rule) bool {
+		onPort := func(p sg.Port) bool { return r.CoversPorts(sg.Rule{Protocol: p.Protocol, From: p.Port, To: p.Port}) }
+		ours := d.ownsRule(r) && d.ownGroup != nil && groupID == d.ownGroup.ID
+		return r.Source.Everyone() && (ours || slices.ContainsFunc(d.Spec.Ports, onPort))
+	})
+}
+
+// openToEveryone reports whether the live balancer lets everyone in already.
+func (d *differ) openToEveryone() bool {
+	if !d.bornWithoutGroups() {
+		return slices.ContainsFunc(d.Balancer.Groups, d.admitsEveryone)
+	}
+	if slices.ContainsFunc(d.reliedOn(), func(r *firewall.Rule) bool { return r.Source.Everyone() && r.Protocol != sg.ICMP }) {
+		return true
+	}
+	// With no Node there may be no rule to see. A record that is kept in sync says what they would be.
+	inSync := d.record.Access != record.Pending && len(d.record.Values(record.Granted)) == 0
+	return inSync && slices.ContainsFunc(d.access.layout.NodeNeeds, func(need sg.NodeNeed) bool {
+		return need.Rule.Source.Everyone() && d.record.Has(record.NodeRules, RuleDigest(need.Rule))
+	})
+}
+
+// NamedGroups returns the IDs of the user-owned groups that the Service is to have.
+func (in Input) NamedGroups() []string { return newDiffer(in).namedGroups() }
