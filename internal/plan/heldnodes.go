@@ -75,6 +75,9 @@ func (d *differ) claims(rule sg.Rule) bool { return d.record.Has(record.NodeRule
 
 // needsOfSource opens a port outside the range to a user's group only if that was done before.
 func (d *differ) needsOfSource(groupID string) []sg.NodeNeed {
+	if all := allTrafficFrom(sg.Group(groupID)); d.returning() && d.claims(all) {
+		return []sg.NodeNeed{{Rule: all}}
+	}
 	request, group := d.liveTraffic(), d.Firewall.Group(groupID)
 	return slices.DeleteFunc(request.NodeNeeds(sg.Group(groupID)), func(need sg.NodeNeed) bool {
 		return !request.NodePorts.Contains(need.Rule.From) && !d.claims(need.Rule) && (group == nil || !group.Generated())

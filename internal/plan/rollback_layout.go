@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -21,6 +22,9 @@ func (d *differ) layOutForRollback() error {
 	if !d.forRollback {
 		d.release(record.Options, rollbackOption)
 		return nil
+	}
+	if builtIn, _ := d.chooseStrategy(); d.Choose != nil && !reflect.DeepEqual(d.Choose(d.Service, builtIn), builtIn) {
+		return hold(RollbackBlocked, "it does not have this program's strategy %s", d.plan.Strategy)
 	}
 	d.claim(record.Options, rollbackOption)
 	layout := &d.access.layout
@@ -54,10 +58,7 @@ func incumbentNodeRules(kind elb.Kind, balancer string, groups []sg.Group, reque
 		}
 	}
 	if kind == elb.Classic {
-		for _, primary := range groups[:min(1, len(groups))] {
-			add(sg.AllProtocols, -1, -1, sg.Source{Group: primary}, "")
-		}
-		return rules
+		return []describedRule{{Rule: allTrafficFrom(groups[0])}}
 	}
 
 	clients := orEveryone(request.Sources)
@@ -73,6 +74,10 @@ func incumbentNodeRules(kind elb.Kind, balancer string, groups []sg.Group, reque
 		add(sg.ICMP, 3, 4, client, mtuRuleDescription)
 	}
 	return rules
+}
+
+func allTrafficFrom(group sg.Group) sg.Rule {
+	return sg.Rule{Protocol: sg.AllProtocols, From: -1, To: -1, Source: sg.Source{Group: group}}
 }
 
 var everyone = cidrSource("0.0.0.0/0")
@@ -157,7 +162,6 @@ func (d *differ) redescribe(groupID string, wanted map[sg.Rule]string) {
 func (d *differ) bearsASharersName(rule *firewall.Rule) bool {
 	name, forHealth := strings.CutPrefix(rule.Description, healthRulePrefix)
 	return forHealth && name != d.Spec.BalancerName() && slices.ContainsFunc(d.BalancersNamed(name), func(b *elb.Balancer) bool {
-		stored, _ := record.Read(b.Tags)
-		return stored.Has(record.NodeRules, RuleDigest(rule.Rule))
+		return ReliedOn(b).Has(RuleDigest(rule.Rule))
 	})
 }

@@ -53,9 +53,6 @@ func (o *obstacleSearch) inConfig() {
 			o.note("it does not read the ConfigMap overlay, so move %s to the cloud-config file", key)
 		}
 	}
-	if o.plan.Because == chosenByProgram {
-		o.note("it does not have this program's strategy %s", o.plan.Strategy)
-	}
 }
 
 func (o *obstacleSearch) inGroups() {
@@ -195,8 +192,11 @@ func (o *obstacleSearch) inReferences() {
 			switch source := string(rule.Source.Group); {
 			case source == backend && kept && slices.Contains(o.baseline.Groups, backend):
 				o.note("rule %s of security group %s names the backend group, which would be detached", rule, group.ID)
-			case source == own && kept && !o.Config.DisableSecurityGroupIngress:
+			case source != own:
+			case !o.ownsRule(rule) && !o.Config.DisableSecurityGroupIngress:
 				o.note("it would revoke the hand-made rule %s of security group %s, or hang on it when it deletes the load balancer", rule, group.ID)
+			case o.ownsRule(rule) && kept:
+				o.note("it would hang on rule %s of security group %s, which DisableSecurityGroupIngress keeps from being replaced", rule, group.ID)
 			}
 		}
 	}

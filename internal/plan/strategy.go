@@ -15,8 +15,6 @@ import (
 // maxGroups is AWS's quota of security groups on one load balancer.
 const maxGroups = 5
 
-const chosenByProgram = "the program's own chooser"
-
 // access is the strategy's answer, resolved against the VPC.
 type access struct {
 	// layout names users' groups by ID, and ours by their placeholders.
@@ -37,7 +35,7 @@ func (d *differ) layOutAccess() error {
 	if d.Choose != nil {
 		builtIn := strategy.Name()
 		if strategy = d.Choose(d.Service, strategy); strategy.Name() != builtIn {
-			d.plan.Because = chosenByProgram
+			d.plan.Because = "the program's own chooser"
 		}
 	}
 	d.plan.Strategy = strategy.Name()

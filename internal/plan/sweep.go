@@ -107,6 +107,9 @@ func (s Shared) usage() usage {
 		if b.TagsErr != nil || s.Cluster.Owns(b.Tags) || s.Cluster.Tagged(b.Tags) || s.ServiceOf(b.Name) != nil {
 			used.add(b)
 		}
+		if b.Kind == elb.Network && !s.Config.PrepareRollback && PreparedForRollback(b) { // its record may lack what it got meanwhile
+			used.unrecordedNLBs = append(used.unrecordedNLBs, b)
+		}
 	}
 	return used
 }

@@ -59,6 +59,7 @@ var obstacles = map[string]obstacle{
 	"revoke the hand-made rule":    {classic, func(c *cluster) { c.Sim.AddRule(c.OwnGroup("web").ID, awssim.TCP(443, world.Partner)) }},
 	"hang on it":                   {classic, func(c *cluster) { c.Sim.AddRule(c.Cluster.NodeGroup, awssim.TCP(22, c.OwnGroup("web").ID)) }},
 	"names the backend group":      {classic, func(c *cluster) { c.Config.DisableSecurityGroupIngress = true }},
+	"keeps from being replaced":    {layout(classic).configured(unshared), func(c *cluster) { c.Config.DisableSecurityGroupIngress = true }},
 	"the hand-made listener":       {managedNLB, func(c *cluster) { c.ByHand("web").AddListener(8443, 31999, c.ByHand("web").Targets()...) }},
 	"the hand-made attached group": {classic, func(c *cluster) { c.ByHand("web").Attach(c.officeGroup()) }},
 	"reset the attribute":          {managedNLB, func(c *cluster) { c.ByHand("web").SetCrossZone(true) }},

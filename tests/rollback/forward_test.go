@@ -118,7 +118,7 @@ func TestWhatTheIncumbentCreatedAndDeletedNeedsNoConsent(t *testing.T) {
 		c, _ := rolledBack(w, l)
 		c.Create("new", l(c))
 		c.Edit("new", c.old.Provision)
-		require.NoError(c.T, c.deleteUnderIncumbent("web"))
+		require.NoError(c.T, c.deleteUnderIncumbent())
 		c.Edit("new", c.old.Reconcile)
 		c.guard("new")
 		c.restart(false)

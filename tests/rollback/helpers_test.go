@@ -169,9 +169,9 @@ func (c *cluster) requireInSync(name string) {
 	require.Equal(c.T, reason, c.Condition(name).Reason, "Events: %v", c.Events(name))
 }
 
-// deleteUnderIncumbent returns why the deletion would hang, if it would.
-func (c *cluster) deleteUnderIncumbent(name string) (err error) {
-	c.Edit(name, func(s *v1.Service) {
+// deleteUnderIncumbent deletes the Service "web". It returns why the deletion would hang, if it would.
+func (c *cluster) deleteUnderIncumbent() (err error) {
+	c.Edit("web", func(s *v1.Service) {
 		s.DeletionTimestamp = new(metav1.Now())
 		err = c.old.Delete(s)
 	})

@@ -3,6 +3,7 @@ package rollback
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"testing"
 	"time"
 
@@ -59,13 +60,13 @@ func TestTheIncumbentsDeletionHangsUnlessItIsPrepared(t *testing.T) {
 		c.serve(layout(classic).configured(unshared))
 		c.Stop()
 		c.Edit("web", c.old.Reconcile)
-		require.ErrorContains(t, c.deleteUnderIncumbent("web"), "DependencyViolation")
+		require.ErrorContains(t, c.deleteUnderIncumbent(), "DependencyViolation")
 	})
 }
 
 func TestEitherControllerDeletesItAll(t *testing.T) {
 	for name, remove := range map[string]func(*cluster){
-		"the incumbent": func(c *cluster) { c.Stop(); require.NoError(c.T, c.deleteUnderIncumbent("web")) },
+		"the incumbent": func(c *cluster) { c.Stop(); require.NoError(c.T, c.deleteUnderIncumbent()) },
 		"this one":      func(c *cluster) { c.Delete("web"); c.Resync() },
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -101,20 +102,15 @@ func TestNewServicesEditsAndNodesFollowTheIncumbentsLayout(t *testing.T) {
 }
 
 func TestNarrowingReachesTheNodes(t *testing.T) {
-	for name, alongWith := range map[string]world.Option{"alone": world.With()} {
-		t.Run(name, func(t *testing.T) {
-			world.Each(t, generated, func(w *world.World, l layout) {
-				c := newCluster(w)
-				c.serve(l.with(world.Ranges(world.Office, world.Partner)))
-				c.restart(true)
-				c.guard("web")
-				c.Edit("web", officeOnly, alongWith)
-				c.RequireRefuses("web", world.InPartner)
-				direct := awssim.Flow{From: world.InPartner, Port: c.Service("web").Spec.Ports[0].NodePort}
-				require.False(c.T, c.Sim.ReachesDirectly(c.ByHand("web").Targets()[0], direct).OK())
-			})
-		})
-	}
+	world.Each(t, generated, func(w *world.World, l layout) {
+		c := newCluster(w)
+		c.serve(l.with(world.Ranges(world.Office, world.Partner)))
+		c.restart(true)
+		c.guard("web")
+		c.Edit("web", officeOnly)
+		c.RequireRefuses("web", world.InPartner)
+		c.requireAsTheIncumbentMakesIt("web")
+	})
 }
 
 func TestSharedRulesOutliveTheServiceThatTheyAreNamedFor(t *testing.T) {
@@ -176,4 +172,32 @@ func TestKilledAfterAnyWriteItConverges(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAMixedClusterGoesBackAndForthWhileReadsLag(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		c := newCluster(w)
+		c.officeGroup()
+		empty := c.Sim.Inventory()
+		c.Start()
+		mixed := map[string]layout{"classic": classic, "nlb": managedNLB, "user-classic": userClassic, "user-nlb": userNLB}
+		var stops []func()
+		for name, l := range mixed {
+			c.Create(name, l(c))
+			stops = append(stops, c.guard(name))
+		}
+		names := slices.Sorted(maps.Keys(mixed))
+		c.Sim.SetFaults(awssim.Faults{Lag: time.Minute, ELBLag: time.Minute, TagLag: time.Minute, DeleteLag: time.Minute, Linger: time.Minute})
+		c.restart(true)
+		c.Resync()
+		c.requireAsTheIncumbentMakesIt(names...)
+		c.restart(false)
+		c.Resync()
+		for i, name := range names {
+			c.requireInSync(name)
+			stops[i]()
+		}
+		c.Sim.SetFaults(awssim.Faults{})
+		c.requireDeletionLeaves(empty, names...)
+	})
 }
