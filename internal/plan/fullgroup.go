@@ -99,7 +99,7 @@ func leastHarmful(unwanted []*firewall.Rule, missing []sg.Rule) []*firewall.Rule
 		return count
 	}
 	for _, harmless := range []func(*firewall.Rule) bool{
-		func(r *firewall.Rule) bool { return replacements(r) == 0 },
+		func(r *firewall.Rule) bool { return replacements(r) == 0 && !isICMP(r.Rule) },
 		func(r *firewall.Rule) bool { return isICMP(r.Rule) },
 	} {
 		if found := slices.DeleteFunc(slices.Clone(unwanted), func(r *firewall.Rule) bool { return !harmless(r) }); len(found) > 0 {

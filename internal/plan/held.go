@@ -38,7 +38,7 @@ func FollowNodes(in Input) *Plan {
 func planHeld(in Input, diff func(*differ)) *Plan {
 	d := newDiffer(in)
 	b := in.Balancer
-	if b == nil || b.TagsErr == nil && !Claimable(in.Cluster, b) && !in.OwnerTagLost() {
+	if b == nil || in.anothers() {
 		return &d.plan
 	}
 	d.record, _ = record.Read(b.Tags) // one that cannot be read claims nothing

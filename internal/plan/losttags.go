@@ -39,19 +39,27 @@ func (in Input) OwnerTagLost() bool {
 	if !in.Cluster.Tagged(b.Tags) && (b.Tags[cluster.OwnerTag] != "" || in.Cluster.TaggedForAnother(b.Tags)) {
 		return false
 	}
-	if b.ServiceUID() == in.Spec.UID && record.Present(b.Tags) {
-		return true
-	}
-	// With none of our tags left, only the Service's status tells.
+	return b.ServiceUID() == in.Spec.UID && record.Present(b.Tags) || in.statusShowsBalancer()
+}
+
+// statusShowsBalancer reports whether the Service's status says that we have looked after the balancer.
+func (in Input) statusShowsBalancer() bool {
 	condition := meta.FindStatusCondition(in.Service.Status.Conditions, spec.ConditionType)
 	published := in.Service.Status.LoadBalancer.Ingress
-	if condition == nil || len(published) == 0 || published[0].Hostname != b.Hostname {
+	if condition == nil || len(published) == 0 || published[0].Hostname != in.Balancer.Hostname {
 		return false
 	}
-	if reason := Reason(condition.Reason); Claimable(in.Cluster, b) {
+	reason := Reason(condition.Reason)
+	if Claimable(in.Cluster, in.Balancer) {
 		return reason == InSync || reason == TagsMissing // any other may be about a takeover that is still to come
 	}
-	return Reason(condition.Reason) != NotOurs
+	return reason != NotOurs
+}
+
+// anothers reports whether the balancer that has the Service's name is somebody else's.
+func (in Input) anothers() bool {
+	b := in.Balancer
+	return b != nil && b.TagsErr == nil && !Claimable(in.Cluster, b) && !in.OwnerTagLost()
 }
 
 func (d *differ) ownerTagLost() error {

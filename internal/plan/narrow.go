@@ -210,13 +210,16 @@ func (d *differ) detachUnnamedGroups() {
 	if len(gone) > 0 && !managed && !d.admitToNodes(d.needsOfSource(d.access.users[0])) {
 		return
 	}
-	change.commit(func(ctx context.Context, aws AWS) error {
-		// The call replaces the whole list, so that must be fresh.
-		if err := aws.ELB.Reread(ctx); err != nil || aws.ELB.Balancer == nil {
-			return err
-		}
-		return aws.ELB.SetGroups(ctx, slices.DeleteFunc(slices.Clone(aws.ELB.Balancer.Groups), func(id string) bool { return slices.Contains(gone, id) }))
-	})
+	change.commit(func(ctx context.Context, aws AWS) error { return detach(ctx, aws.ELB, gone) })
+}
+
+// detach reads afresh, since the call replaces the whole list.
+func detach(ctx context.Context, session *elb.Session, groupIDs []string) error {
+	if err := session.Reread(ctx); err != nil || session.Balancer == nil {
+		return err
+	}
+	kept := slices.DeleteFunc(slices.Clone(session.Balancer.Groups), func(id string) bool { return slices.Contains(groupIDs, id) })
+	return session.SetGroups(ctx, kept)
 }
 
 // markAccessPending has access applied in full once the hold ends, even if the Service is back to what it was.

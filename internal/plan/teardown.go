@@ -15,7 +15,7 @@ import (
 // Teardown plans the removal of all that a Service owns. It goes by the UID and
 // tags, so the spec may be invalid; only a balancer that is not adopted yet needs it.
 func Teardown(in Input) (*Plan, error) {
-	if b := in.Balancer; b != nil && b.TagsErr == nil && !Claimable(in.Cluster, b) && !in.OwnerTagLost() {
+	if in.anothers() {
 		in.Balancer = nil // not ours, so it stays
 	}
 	d := newDiffer(in)

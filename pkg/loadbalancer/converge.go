@@ -232,23 +232,25 @@ func (a *attempt) remember(err error) {
 	if err == nil {
 		s.targetsDigest = a.targetsDigest
 	}
-	// A Service that is held for what it asks has been checked as far as it can be.
-	_, held := errors.AsType[*plan.HoldError](err)
-	troubled := err != nil && (!held || classify(err) == plan.PermissionMissing)
+	troubled := isTrouble(err)
 	if troubled {
 		s.troubledAt = snapshot.Now()
 	}
 	if isLasting(err) && a.session != nil && s.failedAt < a.began {
 		a.tracker.dropClaims(a.service.UID) // the listings show all that earlier tries recorded
 	}
-	var idleCalls int
-	if a.reread && len(a.applied) == 0 && (a.why == onResync || a.why == onAudit) {
-		idleCalls = a.session.RereadCost()
-	}
 	a.tracker.note(a.service.UID, summary{
 		regrants:  err == nil && a.spec.ContinuousSync && a.spec.Policy != config.UpsertOnly,
 		audited:   a.reread || a.why == onAudit || a.plan != nil && a.session.Balancer.Detailed,
 		troubled:  troubled,
-		idleCalls: idleCalls,
+		idleCalls: a.idleCalls(),
 	})
+}
+
+// idleCalls is what a drift check has spent on finding nothing to do.
+func (a *attempt) idleCalls() int {
+	if a.reread && len(a.applied) == 0 && (a.why == onResync || a.why == onAudit) {
+		return a.session.RereadCost()
+	}
+	return 0
 }

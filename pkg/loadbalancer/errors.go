@@ -74,6 +74,12 @@ func isLasting(err error) bool {
 	return err != nil && classify(err) != plan.CallFailed
 }
 
+// isTrouble reports whether a call failed. A Service that is held for what it asks has been checked as far as it can be.
+func isTrouble(err error) bool {
+	_, held := errors.AsType[*plan.HoldError](err)
+	return err != nil && (!held || classify(err) == plan.PermissionMissing)
+}
+
 // logFailure is for an error that nothing depends on. It does nothing for nil, or while the process stops.
 func logFailure(ctx context.Context, err error, message string) {
 	if err != nil && ctx.Err() == nil {

@@ -92,8 +92,8 @@ func refuse(w *world.World, code string, matches func(awssim.Call) bool) (allow 
 	})
 }
 
-func refuseBadCertificate(w *world.World) (allow func()) {
-	return refuse(w, "CertificateNotFound", func(call awssim.Call) bool { return call.Write && call.Mentions(badCertificate) })
+func refuseBadCertificate(w *world.World) {
+	refuse(w, "CertificateNotFound", func(call awssim.Call) bool { return call.Write && call.Mentions(badCertificate) })
 }
 
 func countCalls(w *world.World, action string) int {

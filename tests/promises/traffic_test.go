@@ -97,7 +97,7 @@ func TestFullGroupLosesNoClientThatStays(t *testing.T) {
 func TestFullGroupWithNothingToSpareGivesUpOneRule(t *testing.T) {
 	forEach(t, managed, world.With(set("path-mtu-discovery", "false"), world.Ranges(ranges(64, 60)...)), func(w *world.World) {
 		own, fewest := w.OwnGroup("web").ID, 60
-		w.Sim.After(func(call awssim.Call) {
+		w.Sim.After(func(awssim.Call) {
 			if !w.Sim.Admits(w.Balancer("web").Name, awssim.Flow{From: "198.51.127.1", Port: 443}).OK() {
 				fewest = min(fewest, len(w.Sim.Rules(own)))
 			}
