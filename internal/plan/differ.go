@@ -60,9 +60,9 @@ type differ struct {
 	ownGroup  *firewall.Group
 	placement placement
 	access    access
-	// forRollback asks for the layout of kubernetes/cloud-provider-aws, whose rules have these descriptions.
-	forRollback                          bool
-	clientDescriptions, nodeDescriptions map[sg.Rule]string
+	// forRollback asks for the layout of kubernetes/cloud-provider-aws, whose node rules have these descriptions.
+	forRollback      bool
+	nodeDescriptions map[sg.Rule]string
 	// conflicts are wanted ports that somebody else's listener holds, and leaving those whose listener is removed.
 	conflicts, leaving sets.Set[int32]
 	// dualStack is what the balancer will be.

@@ -15,8 +15,7 @@ func (d *differ) checkBlankAnnotations() error {
 	if len(d.Spec.Blank) == 0 || !d.live() || d.applied(partAccess) || len(d.Spec.Sources) > 0 {
 		return nil
 	}
-	asked := d.askedSources()
-	if !slices.ContainsFunc(asked, sg.Source.Everyone) || d.openToEveryone() {
+	if !slices.ContainsFunc(d.askedSources(), sg.Source.Everyone) || len(d.newlyOpened()) == 0 {
 		return nil
 	}
 	return hold(InvalidService, "annotation %s is empty, which would open the load balancer to everyone; give it a value, or remove it if that is meant",

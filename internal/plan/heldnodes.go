@@ -18,10 +18,10 @@ func OpenNewNodeGroups(in Input) *Plan {
 	return planHeld(in, func(d *differ) {
 		switch {
 		case slices.Equal(d.record.Values(record.NodeRules), []string{record.None}):
-		case d.nodesAdmitClients():
-			d.admitToNodes(d.needsWithoutGroups())
+		case KnownByAddress(d.Balancer):
+			d.admitToNodes(d.pools(), d.needsWithoutGroups())
 		case d.liveSourceGroup() != "":
-			d.admitToNodes(d.needsOfSource(d.liveSourceGroup()))
+			d.admitToNodes(d.pools(), d.needsOfSource(d.liveSourceGroup()))
 		}
 	})
 }
@@ -150,7 +150,7 @@ func (d *differ) rulesNeverGranted() (rules []sg.Rule) {
 }
 
 // admitToNodes grants needs to the pools that lack them. It reports false if some pool cannot have them.
-func (d *differ) admitToNodes(needs []sg.NodeNeed) (allAdmitted bool) {
+func (d *differ) admitToNodes(pools []pool, needs []sg.NodeNeed) (allAdmitted bool) {
 	if d.Config.DisableSecurityGroupIngress || !d.Spec.ManageNodeRules {
 		return true
 	}
@@ -165,7 +165,7 @@ func (d *differ) admitToNodes(needs []sg.NodeNeed) (allAdmitted bool) {
 	for _, need := range needs {
 		d.plan.Uses.NodeRules.Insert(RuleDigest(need.Rule))
 	}
-	for _, pool := range d.pools() {
+	for _, pool := range pools {
 		d.plan.Uses.Groups = append(d.plan.Uses.Groups, pool.groups...)
 		writable := slices.DeleteFunc(picker.Candidates(pool.groups), func(id string) bool { return slices.Contains(usersGroups, id) })
 		for _, need := range needs {

@@ -34,17 +34,17 @@ func Narrow(in Input) *Plan {
 		for _, id := range slices.Sorted(maps.Keys(byGroup)) {
 			granted = append(granted, d.narrowGroup(id, byGroup[id])...)
 		}
-		if allGroupsExist && d.admitsAllAsked(granted) {
+		if allGroupsExist && !d.attachesUserGroup() && d.admitsAllAsked(granted) {
 			d.detachUnnamedGroups()
 		}
 		d.markAccessPending()
 	})
 }
 
-// readAsLive sets aside the mistakes that say nothing about who may connect: another kind, and extra groups that do not exist.
+// readAsLive sets aside what says nothing about who may connect: another kind or address type, and extra groups that do not exist.
 func (d *differ) readAsLive() (allGroupsExist bool) {
 	live := *d.Spec
-	live.Kind = d.Balancer.Kind
+	live.Kind, live.DualStack = d.Balancer.Kind, d.Balancer.DualStack
 	var err error
 	live.ExtraGroups, err = d.resolveGroups("", live.ExtraGroups)
 	d.Spec = &live
@@ -52,9 +52,24 @@ func (d *differ) readAsLive() (allGroupsExist bool) {
 	return err == nil
 }
 
-// swapsGroups reports whether a group is still to be attached, which may be meant to admit clients in place of a rule.
+// swapsGroups reports whether the groups that are to admit the clients are still to be attached.
 func (d *differ) swapsGroups() bool {
-	return d.attachesUserGroup() || d.access.attaches(sg.OwnGroup) && !slices.Contains(d.Balancer.Groups, d.groupID(sg.OwnGroup))
+	if d.access.attaches(sg.OwnGroup) {
+		return !slices.Contains(d.Balancer.Groups, d.groupID(sg.OwnGroup))
+	}
+	return d.attachesUserGroup()
+}
+
+// awaitedOn returns the sources that a group which is still to be attached would admit, perhaps in place of a rule.
+func (d *differ) awaitedOn(rule *firewall.Rule) (sources []sg.Source) {
+	for _, id := range d.access.users {
+		for _, awaited := range d.Firewall.Rules(id) {
+			if !slices.Contains(d.Balancer.Groups, id) && awaited.CoversPorts(rule.Rule) {
+				sources = append(sources, awaited.Source)
+			}
+		}
+	}
+	return sources
 }
 
 // clientRules returns the rules of ours by which clients get in.
@@ -68,14 +83,9 @@ func (d *differ) clientRules() (rules []*firewall.Rule) {
 	return append(rules, d.clientNodeRules()...)
 }
 
-// nodesAdmitClients is so for an NLB without groups, and for one that is prepared for a rollback.
-func (d *differ) nodesAdmitClients() bool {
-	return d.bornWithoutGroups() || d.returning() && d.Balancer.Kind == elb.Network
-}
-
 // clientNodeRules returns those that are on the Service's own node ports, so that no other Service shares them.
 func (d *differ) clientNodeRules() []*firewall.Rule {
-	if !d.nodesAdmitClients() {
+	if !KnownByAddress(d.Balancer) {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(d.Firewall.NodeRules()), func(r *firewall.Rule) bool {
@@ -92,7 +102,7 @@ func (d *differ) askedInPlaceOf(rule *firewall.Rule) []sg.Rule {
 	if isICMP(rule.Rule) {
 		return slices.DeleteFunc(slices.Clone(d.access.layout.ClientRules), func(r sg.Rule) bool { return !r.CoversPorts(rule.Rule) })
 	}
-	sources := d.askedSources()
+	sources := append(d.askedSources(), d.awaitedOn(rule)...)
 	if rule.GroupID != d.groupID(sg.OwnGroup) && !d.bornWithoutGroups() {
 		sources = slices.Clone(d.Spec.Sources)
 	}
@@ -207,10 +217,17 @@ func (d *differ) detachUnnamedGroups() {
 			gone = append(gone, id)
 		}
 	}
-	if len(gone) > 0 && !managed && !d.admitToNodes(d.needsOfSource(d.access.users[0])) {
+	losing := slices.DeleteFunc(d.pools(), func(p pool) bool { return !d.poolNamesAny(p, gone) })
+	if len(losing) > 0 && !managed && !d.admitToNodes(losing, d.needsOfSource(d.access.users[0])) {
 		return
 	}
 	change.commit(func(ctx context.Context, aws AWS) error { return detach(ctx, aws.ELB, gone) })
+}
+
+func (d *differ) poolNamesAny(p pool, sourceGroups []string) bool {
+	return slices.ContainsFunc(p.groups, func(id string) bool {
+		return slices.ContainsFunc(d.Firewall.Rules(id), func(r *firewall.Rule) bool { return slices.Contains(sourceGroups, string(r.Source.Group)) })
+	})
 }
 
 // detach reads afresh, since the call replaces the whole list.

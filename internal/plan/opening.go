@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/elb"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/firewall"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/record"
 	sg "github.com/aws-ccm/aws-cloud-controller-manager/pkg/securitygroups"
@@ -22,9 +23,13 @@ func isConfigClaim(claim record.Claim) bool {
 
 // accessConfig stands for the keys that can change who gets in. Its text is a stored format.
 func accessConfig(c config.Config) string {
-	return configClaimPrefix + record.Digest(fmt.Sprintf("default %q classic %q nlb-groups %t shared %t continuous %t strict %t",
+	text := fmt.Sprintf("default %q classic %q nlb-groups %t shared %t continuous %t strict %t",
 		c.DefaultSecurityGroups, c.ElbSecurityGroup, c.NLBSecurityGroupMode != config.NLBGroupsNone,
-		c.SharedBackendSecurityGroup, c.ContinuousSync, c.SyncPolicy == config.Strict))
+		c.SharedBackendSecurityGroup, c.ContinuousSync, c.SyncPolicy == config.Strict)
+	if c.DisableSecurityGroupIngress {
+		text += " no-node-rules"
+	}
+	return configClaimPrefix + record.Digest(text)
 }
 
 func (d *differ) configClaim() string { return accessConfig(d.Config) }
@@ -54,21 +59,76 @@ func (d *differ) checkOpening() error {
 	if !d.live() || d.frozen(partAccess) {
 		return nil
 	}
-	byRules := slices.ContainsFunc(d.askedSources(), sg.Source.Everyone)
-	byGroup := slices.DeleteFunc(slices.Clone(d.access.users), func(id string) bool { return !d.admitsEveryone(id) })
-	if !byRules && len(byGroup) == 0 || d.openToEveryone() {
+	opened := d.newlyOpened()
+	if len(opened) == 0 {
 		return nil
 	}
 
 	named, _ := d.resolveGroups("", slices.Concat(d.Spec.Groups, d.Spec.ExtraGroups))
-	asked := slices.ContainsFunc(d.Spec.Sources, sg.Source.Everyone) ||
-		slices.ContainsFunc(byGroup, func(id string) bool { return slices.Contains(named, sg.Group(id)) })
+	asked := slices.ContainsFunc(d.Spec.Sources, sg.Source.Everyone) || !slices.ContainsFunc(opened, func(door sg.Rule) bool {
+		return !slices.ContainsFunc(named, func(id sg.Group) bool { return d.groupAdmits(string(id), door) })
+	})
 	if !asked && !d.sameConfig() {
 		return hold(OpeningNeedsConsent, "a change of the cloud-config would open it to everyone. Restore the cloud-config, or name the Service's "+
 			"clients in spec.loadBalancerSourceRanges (0.0.0.0/0 if everyone is meant) or its groups in aws-load-balancer-security-groups")
 	}
 	d.plan.Opens = !d.applied(partAccess) || !d.sameConfig()
 	return nil
+}
+
+// newlyOpened returns the ports, for each address family, that would be open to everyone and are not yet.
+// A port that is added to an open balancer opens nothing.
+func (d *differ) newlyOpened() []sg.Rule {
+	if d.bornWithoutGroups() && (d.Config.DisableSecurityGroupIngress || !d.Spec.ManageNodeRules) {
+		return nil
+	}
+	anyOpen := d.openToEveryone()
+	var opened []sg.Rule
+	for _, port := range d.Spec.Ports {
+		for _, door := range d.doorsOf(port) {
+			open := anyOpen && (d.bornWithoutGroups() || !d.serves(port) || d.anyAdmits(d.Balancer.Groups, door))
+			if !open && d.layoutAdmits(door) {
+				opened = append(opened, door)
+			}
+		}
+	}
+	return opened
+}
+
+// doorsOf returns the rules that would open a port of the live balancer to everyone.
+func (d *differ) doorsOf(port sg.Port) []sg.Rule {
+	sources := []sg.Source{everyone}
+	if d.Balancer.DualStack {
+		sources = append(sources, cidrSource("::/0"))
+	}
+	var doors []sg.Rule
+	for _, source := range sources {
+		doors = append(doors, sg.Rule{Protocol: port.Protocol, From: port.Port, To: port.Port, Source: source})
+	}
+	return doors
+}
+
+// serves reports whether the live balancer has a port already. An NLB's listeners may not have been read.
+func (d *differ) serves(port sg.Port) bool {
+	if d.Balancer.Kind == elb.Classic || d.Balancer.Detailed {
+		return slices.ContainsFunc(d.Balancer.Listeners, func(l elb.Listener) bool { return l.Port == port.Port })
+	}
+	return d.applied(partSettings)
+}
+
+func (d *differ) layoutAdmits(door sg.Rule) bool {
+	if d.bornWithoutGroups() {
+		return slices.Contains(d.askedSources(), door.Source)
+	}
+	return d.anyAdmits(d.access.users, door) || slices.ContainsFunc(d.access.layout.ClientRules, func(r sg.Rule) bool { return r.Covers(door) })
+}
+
+func (d *differ) anyAdmits(groupIDs []string, door sg.Rule) bool {
+	return slices.ContainsFunc(groupIDs, func(id string) bool { return d.groupAdmits(id, door) })
+}
+
+func (d *differ) groupAdmits(groupID string, door sg.Rule) bool {
+	return slices.ContainsFunc(d.Firewall.Rules(groupID), func(r *firewall.Rule) bool { return r.Covers(door) })
 }
 
 // admitsEveryone reports whether a group lets everyone in, by a rule of ours or on one of the Service's ports.
@@ -80,7 +140,7 @@ func (d *differ) admitsEveryone(groupID string) bool {
 	})
 }
 
-// openToEveryone reports whether the live balancer lets everyone in already.
+// openToEveryone reports whether the live balancer lets everyone in already, on any port.
 func (d *differ) openToEveryone() bool {
 	if !d.bornWithoutGroups() {
 		return slices.ContainsFunc(d.Balancer.Groups, d.admitsEveryone)

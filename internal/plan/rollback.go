@@ -27,6 +27,12 @@ func PreparedForRollback(b *elb.Balancer) bool {
 	return stored.Has(record.Options, rollbackOption)
 }
 
+// KnownByAddress reports whether the nodes admit a balancer's clients and subnets, and not its group.
+// That is so for an NLB without groups, and for one that is prepared for a rollback.
+func KnownByAddress(b *elb.Balancer) bool {
+	return b != nil && b.Kind == elb.Network && (len(b.Groups) == 0 || PreparedForRollback(b))
+}
+
 // makeForRollback plans the incumbent's layout or, if anything speaks against that, the usual one.
 func makeForRollback(in Input) (*Plan, error) {
 	if in.Balancer != nil && !in.Balancer.Detailed {

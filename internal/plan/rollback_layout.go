@@ -32,10 +32,7 @@ func (d *differ) layOutForRollback() error {
 	d.access.attach = slices.DeleteFunc(d.access.attach, func(id string) bool { return id == d.groupID(sg.BackendGroup) })
 
 	layout.NodeNeeds = nil
-	d.clientDescriptions, d.nodeDescriptions = map[sg.Rule]string{}, map[sg.Rule]string{}
-	for _, rule := range layout.ClientRules {
-		d.clientDescriptions[rule] = ""
-	}
+	d.nodeDescriptions = map[sg.Rule]string{}
 	for _, each := range incumbentNodeRules(d.Spec.Kind, d.Spec.BalancerName(), layout.Attach, d.request()) {
 		layout.NodeNeeds = append(layout.NodeNeeds, sg.NodeNeed{Rule: each.Rule})
 		d.nodeDescriptions[d.concrete(each.Rule)] = each.description
@@ -128,7 +125,11 @@ func (d *differ) diffDescriptions() error {
 		return nil
 	}
 	if d.access.attaches(sg.OwnGroup) {
-		d.redescribe(d.groupID(sg.OwnGroup), d.clientDescriptions)
+		none := map[sg.Rule]string{} // an earlier release described its client rules
+		for _, rule := range d.access.layout.ClientRules {
+			none[rule] = ""
+		}
+		d.redescribe(d.groupID(sg.OwnGroup), none)
 	}
 	if d.Config.DisableSecurityGroupIngress {
 		return nil

@@ -81,7 +81,8 @@ func (d *differ) proposeClientRule(grants *batch, rule sg.Rule, owed sets.Set[st
 func (d *differ) grant(groupID string, rules []sg.Rule) func(context.Context, AWS) error {
 	grant := firewall.Grant{GroupID: groupID, Rules: rules, Description: nodeRuleDescription, Descriptions: d.nodeDescriptions}
 	if groupID == d.groupID(sg.OwnGroup) {
-		grant.ServiceUID, grant.Description, grant.Descriptions = d.Spec.UID, "Clients of Service "+d.Spec.ServiceName(), d.clientDescriptions
+		// kubernetes/cloud-provider-aws would replace a client rule that has a description.
+		grant = firewall.Grant{GroupID: groupID, Rules: rules, ServiceUID: d.Spec.UID}
 	}
 	return func(ctx context.Context, aws AWS) error {
 		added, err := aws.Firewall.Grant(ctx, grant)

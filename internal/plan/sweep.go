@@ -198,7 +198,7 @@ func (s Shared) mayServe(rule *firewall.Rule, b *elb.Balancer) bool {
 // carriesAlone reports whether some of a live Service's traffic would stop without a rule, whatever its balancer's record says.
 func (s Shared) carriesAlone(rule *firewall.Rule, b recorded) bool {
 	byGroup := slices.Contains(b.Groups, string(rule.Source.Group))
-	byAddress := len(b.Groups) == 0 && rule.Source.Group == ""
+	byAddress := KnownByAddress(b.Balancer) && rule.Source.Group == ""
 	if !byGroup && !byAddress || b.hasGivenUp(rule) {
 		return false
 	}
@@ -220,7 +220,8 @@ func (s Shared) carriesAlone(rule *firewall.Rule, b recorded) bool {
 // hasGivenUp reports whether a finished record says that the balancer does without a rule, even one that has no successor in its group.
 func (b recorded) hasGivenUp(rule *firewall.Rule) bool {
 	inherited := rule.Protocol == sg.AllProtocols // and a pool without Nodes gets no successor
-	return b.record.Access != record.Pending && (inherited || b.record.Has(record.NodeRules, record.None) || b.record.Has(record.Options, rollbackOption))
+	replaced := rule.Source.Group != "" && b.record.Has(record.Options, rollbackOption)
+	return b.record.Access != record.Pending && (inherited || replaced || b.record.Has(record.NodeRules, record.None))
 }
 
 // stillAsksFor is false only if a Service on an NLB without groups has clearly dropped the source of a rule.

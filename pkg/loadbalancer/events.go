@@ -23,7 +23,7 @@ func (a *attempt) noteOpening(p *plan.Plan, applied []plan.Change) {
 		return e.Op == plan.Add && (e.Subject == plan.Attachment || e.Subject == plan.Rule || e.Subject == plan.NodeRule)
 	}
 	if p.Opens && slices.ContainsFunc(applied, func(c plan.Change) bool { return slices.ContainsFunc(c.Edits, admits) }) {
-		a.note(plan.Warning, plan.OpenedToEveryone, "An edit of the Service has opened its load balancer to everyone (0.0.0.0/0). "+
+		a.note(plan.Warning, plan.OpenedToEveryone, "The load balancer has been opened to everyone (0.0.0.0/0), as the Service now has it. "+
 			"If that is not meant, name its clients in spec.loadBalancerSourceRanges")
 	}
 }

@@ -14,19 +14,22 @@ import (
 // makes do with the reads that work, and none waits for another. The error is that of the targets.
 func (a *attempt) keepServing(ctx context.Context) error {
 	a.asOf, a.listedAfter = snapshot.Cached, snapshot.Cached
-	if err := a.open(ctx); err != nil || a.session.Balancer == nil {
-		logFailure(ctx, err, "Cannot find the load balancer")
+	if err := a.open(ctx); err != nil {
+		logFailure(ctx, err, "Cannot list the load balancers and target groups")
+		// Narrowing a balancer's own group needs only the listing of its kind.
+		a.session = a.inventory.Open(a.spec.BalancerName(), a.spec.UID, a.spec.Kind)
+		if b := a.session.Balancer; b != nil && !plan.KnownByAddress(b) {
+			a.narrow(ctx, a.known())
+		}
 		return err
+	}
+	if a.session.Balancer == nil {
+		return nil
 	}
 	a.report(ctx, "remove or restore a listener", a.mendListeners(ctx))
 
 	following, readErr := a.forFollowing(ctx)
-	if _, err := a.firewall.Read(ctx, snapshot.Cached, groupsInPath(following)...); err != nil {
-		logFailure(ctx, err, "Cannot read the security groups")
-	} else {
-		if !errors.Is(a.refusal(ctx), errOverlayMissing) { // which may have had another sync policy
-			a.report(ctx, "narrow its access", a.editRules(ctx, following.Fleet, plan.Narrow))
-		}
+	if a.narrow(ctx, following) {
 		a.report(ctx, "admit the load balancer to new Nodes", a.editRules(ctx, following.Fleet, plan.OpenNewNodeGroups))
 	}
 
@@ -38,6 +41,18 @@ func (a *attempt) keepServing(ctx context.Context) error {
 	}
 	a.report(ctx, "have the targets follow the Nodes", err)
 	return err
+}
+
+// narrow reports whether the security groups could be read.
+func (a *attempt) narrow(ctx context.Context, in plan.Input) (read bool) {
+	if _, err := a.firewall.Read(ctx, snapshot.Cached, groupsInPath(in)...); err != nil {
+		logFailure(ctx, err, "Cannot read the security groups")
+		return false
+	}
+	if !errors.Is(a.refusal(ctx), errOverlayMissing) { // which may have had another sync policy
+		a.report(ctx, "narrow its access", a.editRules(ctx, in.Fleet, plan.Narrow))
+	}
+	return true
 }
 
 // report tells of a step that failed, beside the failure that holds the Service.
@@ -62,10 +77,10 @@ func (a *attempt) mendListeners(ctx context.Context) error {
 	}
 	p := plan.MendListeners(a.known())
 	err := a.applyHeld(ctx, p)
-	if len(p.Exposures) == 0 || len(in.Balancer.Groups) > 0 {
+	if len(p.Exposures) == 0 || !plan.KnownByAddress(in.Balancer) {
 		return err
 	}
-	// Without groups, the listener's rule on the nodes exposes the other Service too.
+	// The listener's rule on the nodes exposes the other Service too.
 	exposes := func(rule *firewall.Rule) bool {
 		return slices.ContainsFunc(p.Exposures, func(e plan.Exposure) bool { return e.Listener.NodePort == rule.From })
 	}
@@ -84,7 +99,10 @@ func (a *attempt) editRules(ctx context.Context, fleet plan.Fleet, makePlan func
 		if in.Firewall, err = a.firewall.Read(ctx, asOf); err != nil || in.Balancer == nil {
 			return err
 		}
-		if len(in.Balancer.Groups) == 0 || plan.PreparedForRollback(in.Balancer) { // the nodes know its health checks by its subnets
+		if in.Firewall, err = a.firewall.Read(ctx, snapshot.Cached, in.NamedGroups()...); err != nil {
+			return err
+		}
+		if plan.KnownByAddress(in.Balancer) { // the nodes know its health checks by its subnets
 			if _, err := a.subnets.Read(ctx, snapshot.Cached); err != nil {
 				return err
 			}

@@ -32,16 +32,17 @@ func manyTags(prefix string, count int) world.Option {
 }
 
 var obstacles = map[string]obstacle{
-	"a typo":                with(typo),
-	"a mistyped type":       with(set("type", "nbl")),
-	"a scheme change":       with(set("internal", "true")),
-	"a missing subnet":      with(set("subnets", "no-such-subnet")),
-	"a missing extra group": with(set("extra-security-groups", "no-such-group")),
-	"too many tags":         with(manyTags("tag", 48)),
-	"denied tagging":        denying("elasticloadbalancing:AddTags"),
-	"denied ELB reads":      denying("elasticloadbalancing:Describe*"),
-	"denied instance reads": denying("ec2:DescribeInstances"),
-	"denied subnet reads":   denying("ec2:DescribeSubnets"),
+	"a typo":                 with(typo),
+	"a mistyped type":        with(set("type", "nbl")),
+	"a scheme change":        with(set("internal", "true")),
+	"a change to dual-stack": with(world.With(typo, set("ip-address-type", "dualstack"))),
+	"a missing subnet":       with(set("subnets", "no-such-subnet")),
+	"a missing extra group":  with(set("extra-security-groups", "no-such-group")),
+	"too many tags":          with(manyTags("tag", 48)),
+	"denied tagging":         denying("elasticloadbalancing:AddTags"),
+	"denied ELB reads":       denying("elasticloadbalancing:Describe*"),
+	"denied instance reads":  denying("ec2:DescribeInstances"),
+	"denied subnet reads":    denying("ec2:DescribeSubnets"),
 	"a refused certificate": func(w *world.World) world.Option {
 		refuseBadCertificate(w)
 		return set("ssl-cert", badCertificate)

@@ -201,3 +201,19 @@ func TestAMixedClusterGoesBackAndForthWhileReadsLag(t *testing.T) {
 		c.requireDeletionLeaves(empty, names...)
 	})
 }
+
+func TestClientRulesOfAnEarlierReleaseLoseTheirDescriptions(t *testing.T) {
+	world.Each(t, map[string]layout{"classic": classic, "nlb": managedNLB}, func(w *world.World, l layout) {
+		c := newCluster(w)
+		c.serve(l)
+		own := c.OwnGroup("web")
+		for _, rule := range own.Rules {
+			c.Sim.RevokeRule(rule.ID)
+			rule.Description = "Clients of Service default/web"
+			c.Sim.AddRule(own.ID, rule)
+		}
+		c.guard("web")
+		c.restart(true)
+		c.requireAsTheIncumbentMakesIt("web")
+	})
+}

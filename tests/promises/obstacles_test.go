@@ -1,0 +1,100 @@
+package promises
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
+)
+
+func TestNarrowingNeedsOnlyTheReadsThatItRestsOn(t *testing.T) {
+	for _, action := range []string{"ec2:DescribeSubnets", "elasticloadbalancing:DescribeTargetGroups"} {
+		t.Run(action, func(t *testing.T) {
+			forEach(t, ranged, world.Ranges(), func(w *world.World) {
+				w.KeepServing("web", world.InOffice)
+				w.Sim.SetFaults(awssim.Faults{Deny: []string{action}})
+				w.Start()
+				w.Edit("web", officeOnly)
+				// Without these reads, an NLB without groups could not spare its health checks.
+				requireAdmits(w, len(w.Balancer("web").Groups) == 0, world.Stranger, 443)
+			})
+		})
+	}
+}
+
+func TestNarrowingSparesTheClientsOfAGroupThatWaitsToBeAttached(t *testing.T) {
+	forEach(t, managed, world.Ranges(), func(w *world.World) {
+		w.KeepServing("web", world.InOffice)
+		w.KeepServing("web", world.InPartner)
+		partners := w.UserGroup("partners", world.Partner)
+		w.Edit("web", officeOnly, typo, set("extra-security-groups", partners))
+		w.RequireRefuses("web", world.Stranger)
+		require.NotContains(w.T, w.Balancer("web").Groups, partners)
+
+		w.Edit("web", unset("cross-zone-load-balancing-enabled"))
+		for _, rule := range w.OwnGroup("web").Rules {
+			require.Equal(w.T, world.Office, rule.Peer)
+		}
+	})
+}
+
+func TestReusedNodePortIsCutFromAPreparedNLB(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		w.Config.PrepareRollback = true
+		serve(w, world.NLB, fixedPort)
+		requireReason(w, "PreparedForRollback")
+		node := w.ByHand("web").Targets()[0]
+		forceDelete(w)
+		w.Start()
+		w.Create("db", fixedPort, world.NLB, world.Ranges(world.Partner))
+		require.False(w.T, w.Sim.ReachesDirectly(node, awssim.Flow{From: world.Stranger, Port: nodePort}).OK())
+	})
+}
+
+func TestTypoClosesNoIPv6Client(t *testing.T) {
+	world.Each(t, map[string]world.Option{
+		"address type": set("ip-address-type", "dual-stack"),
+		"type":         set("type", "nbl"),
+	}, func(w *world.World, mistake world.Option) {
+		serve(w, world.NLB, set("ip-address-type", "dualstack"))
+		w.RequireNoWrite(func() { w.Edit("web", mistake) })
+		w.RequireHeld("web")
+	})
+}
+
+func TestNarrowingAHeldServiceThatIsPreparedCutsNoTraffic(t *testing.T) {
+	world.Each(t, ranged, func(w *world.World, l layout) {
+		w.Config.PrepareRollback = true
+		serve(w, l(w))
+		w.KeepServing("web", world.InOffice)
+		w.Edit("web", typo, officeOnly)
+		w.Resync()
+		requireOfficeOnly(w)
+	})
+}
+
+func TestDetachingDoesNotWaitForANodeThatIsUnreachableAnyway(t *testing.T) {
+	for name, o := range map[string]obstacle{
+		"no clear node group": func(w *world.World) world.Option {
+			w.AddNode(w.Sim.AddGroup(awssim.Group{Name: "a"}), w.Sim.AddGroup(awssim.Group{Name: "b"}))
+			return typo
+		},
+		"a locked node group": func(w *world.World) world.Option {
+			locked := newPool(w, "locked")
+			refuse(w, "UnauthorizedOperation", func(call awssim.Call) bool { return call.Write && call.Params.Get("GroupId") == locked })
+			w.AddNode(locked)
+			return world.With()
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			world.RunOnBoth(t, func(w *world.World, kind world.Option) {
+				office, open := w.UserGroup("office", world.Office), w.UserGroup("open", world.Everyone)
+				serve(w, kind, world.Groups(office, open))
+				w.Edit("web", world.Groups(office), o(w))
+				requireAdmits(w, false, world.Stranger, 443)
+			})
+		})
+	}
+}
