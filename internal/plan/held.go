@@ -32,6 +32,7 @@ func FollowNodes(in Input) *Plan {
 	return planHeld(in, func(d *differ) {
 		d.policy = policies[config.Sync]
 		d.kind().followNodes(d)
+		d.recordSelection()
 	})
 }
 

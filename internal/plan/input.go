@@ -45,9 +45,7 @@ type Input struct {
 
 // A Fleet is the cluster's machines, as one Service sees them.
 type Fleet struct {
-	// Selector picked the targets. Fallback is set if it is the last good one, and not what the Service says now.
-	Selector spec.Selector
-	Fallback bool
+	Selection
 	// Targets are the Nodes that should get the Service's traffic, by name.
 	Targets []Node
 	// Wanted has the IDs of Targets, and of such Nodes whose instance EC2 does not show.

@@ -36,7 +36,7 @@ func (d *differ) releaseAbsent(list record.List, present []string) {
 // Whenever the controller stops, the record then covers all that it made.
 func (d *differ) diffRecord() error {
 	d.next.Overlay = d.Config.Overlay == config.OverlayInForce
-	d.claimSelector()
+	d.Fleet.writeTo(&d.next)
 	ahead := d.recordAhead()
 	d.next.Access, d.next.Settings = d.accessPrint, d.settingsPrint
 	if len(d.conflicts) > 0 || d.postponed {
@@ -65,7 +65,7 @@ func (d *differ) recordAhead() record.Record {
 	maps.DeleteFunc(ahead.Claims, func(claim record.Claim, _ sets.Empty) bool { return isConfigClaim(claim) })
 	for claim := range d.next.Claims {
 		// These two say what is done, not what may be.
-		if claim.List != record.Granted && (claim.List != record.NodeLabels || !d.live()) {
+		if claim.List != record.Granted && (!isSelectorClaim(claim) || !d.live()) {
 			ahead.Claims.Insert(claim)
 		}
 	}
@@ -111,7 +111,7 @@ func (d *differ) checkTagQuota(ahead record.Record) error {
 func amendRecord(ctx context.Context, aws AWS, amend func(*record.Record)) {
 	tags := aws.ELB.Balancer.Tags
 	stored, err := record.Read(tags)
-	if err == nil && len(stored.Lost(tags)) == 0 {
+	if record.Intact(tags) {
 		amend(&stored)
 		set, remove := stored.Edits(tags)
 		err = aws.ELB.Tag(ctx, set, remove)

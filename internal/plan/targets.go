@@ -3,60 +3,20 @@ package plan
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
-	"strings"
 
-	v1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/elb"
-	"github.com/aws-ccm/aws-cloud-controller-manager/internal/instances"
-	"github.com/aws-ccm/aws-cloud-controller-manager/internal/record"
-	"github.com/aws-ccm/aws-cloud-controller-manager/internal/spec"
 )
-
-// ChooseSelector returns the Service's selector, unless an edit has left that garbled or matching no Node.
-// The last good one then stays in force as a fallback.
-func (in Input) ChooseSelector(nodes []*v1.Node) (selector spec.Selector, fallback bool) {
-	asked := in.Spec.NodeLabels
-	bad := in.Spec.NodeLabelsGarbled || len(asked) > 0 && !slices.ContainsFunc(nodes, asked.Selects)
-	if !bad || in.Balancer == nil || !record.Present(in.Balancer.Tags) {
-		return asked, false
-	}
-	stored, _ := record.Read(in.Balancer.Tags) // one that cannot be read claims nothing
-	if last := spec.SelectorOf(stored.Values(record.NodeLabels)); len(last) > 0 {
-		return last, !maps.Equal(last, asked)
-	}
-	// It had no selector, or a release that recorded none. In the second case, no Node is a target.
-	isTarget := func(node *v1.Node) bool {
-		id, _ := instances.IDOf(node)
-		return in.registered(id)
-	}
-	if !in.Spec.NodeLabelsGarbled && slices.ContainsFunc(nodes, isTarget) {
-		return nil, true
-	}
-	return asked, false
-}
 
 func (in Input) registered(id string) bool {
 	return in.Balancer != nil && in.Balancer.Targets.Has(id) ||
 		slices.ContainsFunc(in.TargetGroups, func(g *elb.TargetGroup) bool { return g.Targets.Has(id) })
 }
 
-func (d *differ) claimSelector() {
-	d.replaceClaims(record.NodeLabels, sets.New(d.Fleet.Selector.Terms()...))
-}
-
 func (d *differ) reportTargets() {
-	const annotation = "annotation aws-load-balancer-target-node-labels"
-	if d.Fleet.Fallback {
-		last := "all Nodes"
-		if len(d.Fleet.Selector) > 0 {
-			last = strings.Join(d.Fleet.Selector.Terms(), ",")
-		}
-		d.report(OutOfSync, IgnoredSetting, "The %s cannot be read or matches no Node, so the last good selection stays in force: %s", annotation, last)
-	}
+	d.reportSelection()
 
 	zones := sets.New[string]()
 	for _, subnet := range slices.Concat(d.baseline.Subnets, d.placement.add) {
@@ -65,7 +25,7 @@ func (d *differ) reportTargets() {
 	switch {
 	case slices.ContainsFunc(d.Fleet.Targets, func(n Node) bool { return n.Running && zones.Has(n.Zone) }):
 	case len(d.Fleet.Wanted) == 0 && len(d.Fleet.Selector) > 0:
-		d.report(OutOfSync, NoTargets, "The load balancer has no targets: no Node that may take traffic matches %s", annotation)
+		d.report(OutOfSync, NoTargets, "The load balancer has no targets: no Node that may take traffic matches %s", nodeLabelsAnnotation)
 	default:
 		d.report(OutOfSync, NoTargets, "The load balancer has no targets: no Node that may take traffic is running in one of its zones")
 	}

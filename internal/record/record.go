@@ -106,6 +106,11 @@ func (r Record) Lost(tags map[string]string) map[string]string {
 	return lost
 }
 
+// Intact reports whether the tags hold a record that can be read, with all that every record has.
+func Intact(tags map[string]string) bool {
+	return tags[formatTag] == format && wellFormedPrint(tags[accessTag]) && wellFormedPrint(tags[settingsTag])
+}
+
 // Edited returns the record's tags that one read had and a later one lacks or has otherwise, with their earlier values.
 func Edited(before, after map[string]string) map[string]string {
 	edited := maps.Clone(before)

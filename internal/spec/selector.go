@@ -45,7 +45,8 @@ func (p *parser) setNodeLabels(labels map[string]string) error {
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		p.NodeLabels[key] = p.upToEquals(key, labels[key])
 	}
-	keyless := func(item string) bool { return strings.HasPrefix(item, "=") }
-	p.NodeLabelsGarbled = slices.ContainsFunc(items(p.service.Annotations[Prefix+"target-node-labels"]), keyless)
+	// kubectl's key==value would ask only for the key.
+	garbled := func(item string) bool { return strings.HasPrefix(item, "=") || strings.Contains(item, "==") }
+	p.NodeLabelsGarbled = slices.ContainsFunc(items(p.service.Annotations[Prefix+"target-node-labels"]), garbled)
 	return nil
 }

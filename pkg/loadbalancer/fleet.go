@@ -21,7 +21,6 @@ import (
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/instances"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/plan"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/snapshot"
-	"github.com/aws-ccm/aws-cloud-controller-manager/internal/spec"
 )
 
 // formerNodeMemory is ample time for every balancer to drop a Node that has gone.
@@ -60,8 +59,7 @@ func draining(node *v1.Node) bool {
 }
 
 // targetNodes keeps a draining Node if its own pods get the traffic, for the health check to drop it, or if no other can take over.
-func (c census) targetNodes(service *v1.Service, selector spec.Selector) []*v1.Node {
-	nodes := slices.DeleteFunc(slices.Clone(c.nodes), func(node *v1.Node) bool { return excluded(node) || !selector.Selects(node) })
+func (c census) targetNodes(service *v1.Service, nodes []*v1.Node) []*v1.Node {
 	canTakeOver := func(node *v1.Node) bool {
 		return !draining(node) && c.byNode[node.Name] != nil && c.byNode[node.Name].Running
 	}
@@ -100,14 +98,15 @@ func (f *fleetSource) census(ctx context.Context, asOf snapshot.Moment) (c censu
 // fleetOf returns the fleet as a Service sees it, and a digest of its running targets.
 func (f *fleetSource) fleetOf(c census, in plan.Input) (fleet plan.Fleet, digest uint64) {
 	fleet = plan.Fleet{Wanted: make(sets.Set[string], len(c.nodes)), Member: func(id string) bool { return f.member(c, id) }}
-	fleet.Selector, fleet.Fallback = in.ChooseSelector(c.nodes)
+	var selected []*v1.Node
+	fleet.Selection, selected = in.Select(slices.DeleteFunc(slices.Clone(c.nodes), excluded))
 	for _, node := range c.nodes {
 		instance := c.byNode[node.Name]
 		if instance != nil && !slices.ContainsFunc(fleet.GroupSets, func(set []string) bool { return slices.Equal(set, instance.Groups) }) {
 			fleet.GroupSets = append(fleet.GroupSets, instance.Groups)
 		}
 	}
-	for _, node := range c.targetNodes(in.Service, fleet.Selector) {
+	for _, node := range c.targetNodes(in.Service, selected) {
 		switch instance := c.byNode[node.Name]; {
 		case instance == nil: // not knowing is no reason to deregister
 			if id, ok := instances.IDOf(node); ok {
