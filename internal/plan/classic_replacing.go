@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -14,7 +15,7 @@ import (
 
 // A Classic listener has to go before another can take its place, and AWS may then refuse that other. So the
 // record describes the old one meanwhile, for any process to put back, and remembers a refusal for a long while.
-// The texts of both claims are a stored format.
+// The texts of the claims are a stored format.
 
 // refusalPause is how long a listener that AWS has refused is not tried again.
 const refusalPause = 30 * time.Minute
@@ -38,20 +39,29 @@ func (k classicKind) displace(change *batch, old, added []elb.Listener) {
 	}
 }
 
-// addClassicListeners records a refusal if listeners have been displaced.
+// addClassicListeners records a failure if listeners have been displaced.
 func (d *differ) addClassicListeners(listeners []elb.Listener) func(context.Context, AWS) error {
 	return func(ctx context.Context, aws AWS) error {
 		err := aws.ELB.AddClassicListeners(ctx, listeners...)
-		displaced := aws.ELB.Balancer.Tags[record.Replacing.Tag()] != ""
-		if displaced && awserr.IsRefusal(err) && !awserr.IsThrottling(err) {
+		if displaced := aws.ELB.Balancer.Tags[record.Replacing.Tag()] != ""; displaced && err != nil {
 			amendRecord(ctx, aws, func(r *record.Record) {
 				for _, l := range listeners {
-					r.Claims.Insert(record.Claim{List: record.Replacing, Value: fmt.Sprintf(refusalFormat, listenerDigest(l), d.Now.Unix(), awserr.Code(err))})
+					r.Claims.Insert(record.Claim{List: record.Replacing, Value: d.failureClaim(l, err)})
 				}
 			})
 		}
 		return err
 	}
+}
+
+// failureClaim gives a fault or a throttle, which may pass, one more try before it counts as a refusal.
+func (d *differ) failureClaim(l elb.Listener, err error) string {
+	digest := listenerDigest(l)
+	failedBefore := slices.ContainsFunc(d.record.Values(record.Replacing), func(claim string) bool { return slices.Contains(strings.Fields(claim), digest) })
+	if failedBefore || awserr.IsRefusal(err) && !awserr.IsThrottling(err) {
+		return fmt.Sprintf(refusalFormat, digest, d.Now.Unix(), cmp.Or(awserr.Code(err), "NoAnswer"))
+	}
+	return "failed " + digest
 }
 
 const refusalFormat = "refused %s %d %s"
@@ -69,7 +79,7 @@ func (d *differ) postpone(listeners []elb.Listener) bool {
 		var digest, refusedWith string
 		var seconds int64
 		if _, err := fmt.Sscanf(claim, refusalFormat, &digest, &seconds, &refusedWith); err != nil {
-			continue // the other sort of claim
+			continue // another sort of claim
 		}
 		ends := time.Unix(seconds, 0).Add(refusalPause)
 		if d.Now.Before(ends) && slices.ContainsFunc(listeners, func(l elb.Listener) bool { return listenerDigest(l) == digest }) {
@@ -108,7 +118,7 @@ func (d *differ) displaced() []elb.Listener {
 		var l elb.Listener
 		var certificate string
 		if _, err := fmt.Sscanf(claim, displacedFormat, &l.Port, &l.NodePort, &l.Protocol, &l.Backend, &certificate); err != nil {
-			continue // the other sort of claim
+			continue // another sort of claim
 		}
 		if certificate != record.None {
 			l.Certificates = []string{certificate}
@@ -117,6 +127,15 @@ func (d *differ) displaced() []elb.Listener {
 		listeners = append(listeners, l)
 	}
 	return listeners
+}
+
+// releaseSuperseded keeps a listener from coming back once it has a successor, or its port is dropped.
+func (d *differ) releaseSuperseded(r record.Record) {
+	for _, old := range d.displaced() {
+		if have := d.baseline.Listener(old.Port); !d.wantsPort(old.Port) || have != nil && !have.Forwards(old) {
+			r.Claims.Delete(record.Claim{List: record.Replacing, Value: displacedClaim(old)})
+		}
+	}
 }
 
 // restoreDisplaced puts back the listeners whose successors have not come, with their policies.

@@ -69,6 +69,7 @@ func (d *differ) recordAhead() record.Record {
 			ahead.Claims.Insert(claim)
 		}
 	}
+	d.releaseSuperseded(ahead)
 	ahead.Claims.Insert(d.meanwhile...)
 	if !d.applied(partAccess) {
 		ahead.Access = record.Pending
