@@ -142,21 +142,38 @@ func (r *Reconciler) sweepRules(ctx context.Context, vacated func(groupID string
 	}
 	var errs []error
 	for _, id := range sets.List(groups) {
-		var rules []*firewall.Rule
-		err := r.firewall.Revoke(ctx, id, func() []*firewall.Rule {
-			rules = slices.DeleteFunc(r.garbage(vacated).Rules, func(rule *firewall.Rule) bool { return rule.GroupID != id })
-			for _, rule := range rules {
-				klog.FromContext(ctx).V(2).Info("Revoking a node rule that no load balancer uses", "group", id, "rule", rule)
-			}
-			return rules
-		})
-		if err != nil && (ctx.Err() != nil || slices.ContainsFunc(rules, matters)) {
-			errs = append(errs, err)
-		} else {
-			logFailure(ctx, err, "Leaving other Services' node rules for the next sweep")
-		}
+		errs = append(errs, r.sweepGroup(ctx, id, vacated, matters))
 	}
 	return errors.Join(errs...)
+}
+
+// sweepGroup tries all of a group's unused rules in one call. EC2 refuses that as a whole, so those that matter then get their own.
+func (r *Reconciler) sweepGroup(ctx context.Context, id string, vacated func(groupID string) bool, matters func(*firewall.Rule) bool) error {
+	var tried []*firewall.Rule
+	revoke := func(chosen func(*firewall.Rule) bool) error {
+		return r.firewall.Revoke(ctx, id, func() []*firewall.Rule {
+			tried = slices.DeleteFunc(r.garbage(vacated).Rules, func(rule *firewall.Rule) bool { return rule.GroupID != id || !chosen(rule) })
+			for _, rule := range tried {
+				klog.FromContext(ctx).V(2).Info("Revoking a node rule that no load balancer uses", "group", id, "rule", rule)
+			}
+			return tried
+		})
+	}
+	err := revoke(anyRule)
+	if err == nil || ctx.Err() != nil {
+		return err
+	}
+	urgent := sets.New[string]()
+	for _, rule := range tried {
+		if matters(rule) {
+			urgent.Insert(rule.ID)
+		}
+	}
+	if len(urgent) == len(tried) {
+		return err
+	}
+	logFailure(ctx, err, "Leaving other Services' node rules for the next sweep")
+	return revoke(func(rule *firewall.Rule) bool { return urgent.Has(rule.ID) })
 }
 
 // sweepBackend deletes the backend group after its last user. It follows sweepRules, whose reads it relies on.

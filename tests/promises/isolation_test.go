@@ -2,6 +2,7 @@ package promises
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -35,6 +36,22 @@ func TestRefusedRevokeKeepsOnlyItsOwnServiceWaiting(t *testing.T) {
 		w.Resync()
 		require.Nil(w.T, w.Service("first"))
 		require.Equal(w.T, clean, w.Sim.Inventory())
+	})
+}
+
+func TestRefusedRevokeOfOneRuleBlocksNoOtherDeletion(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		office := w.UserGroup("office", world.Office)
+		serve(w)
+		w.Create("first", world.Groups(office))
+		rules := w.Sim.Rules(w.Cluster.NodeGroup)
+		stuck := rules[slices.IndexFunc(rules, func(r awssim.Rule) bool { return r.Peer == office })].ID
+		refuse(w, "UnauthorizedOperation", func(call awssim.Call) bool { return call.Write && call.Mentions(stuck) })
+		w.Delete("first")
+		w.Delete("web")
+		w.Resync()
+		require.Nil(w.T, w.Service("web"), "Events: %v", w.Events("web"))
+		require.NotNil(w.T, w.Service("first"))
 	})
 }
 
