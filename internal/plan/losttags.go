@@ -188,9 +188,9 @@ func (d *differ) checkRecord() error {
 	if !d.live() || !d.applied(partAccess) || !d.applied(partSettings) {
 		return nil
 	}
-	d.reportLostList(record.Groups, slices.DeleteFunc(slices.Clone(d.access.attach), func(id string) bool { return !slices.Contains(d.Balancer.Groups, id) }))
+	d.reportLostList(record.Groups, len(d.Balancer.Groups), slices.DeleteFunc(slices.Clone(d.access.attach), func(id string) bool { return !slices.Contains(d.Balancer.Groups, id) }))
 	if len(d.placement.annotated) == 0 {
-		d.reportLostList(record.Subnets, elb.SubnetIDs(d.Balancer.Subnets))
+		d.reportLostList(record.Subnets, len(d.Balancer.Subnets), elb.SubnetIDs(d.Balancer.Subnets))
 	}
 	if d.Balancer.Kind == elb.Classic {
 		var claims []string
@@ -199,7 +199,7 @@ func (d *differ) checkRecord() error {
 				claims = append(claims, listenerClaim(want))
 			}
 		}
-		d.reportLostList(record.Listeners, claims)
+		d.reportLostList(record.Listeners, len(d.Balancer.Listeners), claims)
 	}
 	return nil
 }
@@ -209,7 +209,8 @@ func (d *differ) reportPuttingBack(tags map[string]string) {
 }
 
 // reportLostList is for a list that should claim what the Service asks for and the balancer has.
-func (d *differ) reportLostList(list record.List, present []string) {
+// If the balancer has more than that in all, the rest may be ours, and stay only because of the loss.
+func (d *differ) reportLostList(list record.List, inAll int, present []string) {
 	if len(present) == 0 || slices.ContainsFunc(present, func(value string) bool { return d.record.Has(list, value) }) {
 		return
 	}
@@ -217,6 +218,10 @@ func (d *differ) reportLostList(list record.List, present []string) {
 	for _, value := range present {
 		restored.Claims.Insert(record.Claim{List: list, Value: value})
 	}
-	d.report(Warning, TagsMissing, "The record of load balancer %s does not list its %s, so they count as hand-made and are never removed. "+
+	severity := Warning
+	if inAll > len(present) {
+		severity = OutOfSync
+	}
+	d.report(severity, TagsMissing, "The record of load balancer %s does not list its %s, so they count as hand-made and are never removed. "+
 		"If the controller made them, put back %s=%s", d.Balancer.Name, list, list.Tag(), restored.Tags()[list.Tag()])
 }
