@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +8,7 @@ import (
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/awserr"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/elb"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/firewall"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/record"
 )
 
@@ -28,6 +28,9 @@ func Teardown(in Input) (*Plan, error) {
 	}
 
 	if d.live() {
+		if err := d.checkTraceable(); err != nil {
+			return nil, err
+		}
 		d.deleteBalancer()
 	}
 	for _, group := range d.TargetGroups {
@@ -37,10 +40,7 @@ func Teardown(in Input) (*Plan, error) {
 		}
 	}
 	d.plan.Releases = true
-	d.plan.SpareGroups = d.ownGroups()
-	if own := cmp.Or(d.ownGroup, d.untaggedOwnGroup()); own != nil && !slices.Contains(d.plan.SpareGroups, own) {
-		d.plan.SpareGroups = append(d.plan.SpareGroups, own)
-	}
+	d.plan.SpareGroups = slices.DeleteFunc(d.groupsMadeForService(), func(g *firewall.Group) bool { return !g.Owned })
 	return d.finish(), nil
 }
 

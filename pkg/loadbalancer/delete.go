@@ -76,9 +76,14 @@ func (r *Reconciler) hasLeftovers(ctx context.Context, service *v1.Service) (boo
 
 // listsAnythingOf reports whether the listings show a balancer, a target group or a group of the Service's.
 func (r *Reconciler) listsAnythingOf(service *v1.Service) bool {
-	uid := string(service.UID)
-	owned := func(g *elb.TargetGroup) bool { return r.deps.Cluster.Owns(g.Tags) }
-	return r.balancerOf(service) != nil || slices.ContainsFunc(r.inventory.TargetGroupsOf(nil, uid), owned) || len(r.firewall.View().OwnGroups(uid)) > 0
+	return r.balancerOf(service) != nil || r.withoutBalancer(service).HasLeftovers()
+}
+
+// withoutBalancer returns what the listings show of a Service whose balancer is gone.
+func (r *Reconciler) withoutBalancer(service *v1.Service) plan.Input {
+	in := r.observe(service, snapshot.Cached).known()
+	in.Firewall, in.TargetGroups = r.firewall.View(), r.inventory.TargetGroupsOf(nil, in.Spec.UID)
+	return in
 }
 
 // Delete removes all that the Service owns. It never waits: an error brings the framework back later.
@@ -126,13 +131,20 @@ func (a *attempt) tearDown(ctx context.Context) error {
 		case a.balancerOf(a.service) != nil: // the other kind has the name too
 			a.session, a.reread = a.inventory.Open(Name(a.service), a.spec.UID, a.balancerOf(a.service).Kind), false
 		default:
-			if err := a.removeLeftovers(ctx, p.SpareGroups); err != nil || !a.firewall.Unsettled(a.spec.UID) {
-				return err
-			}
-			return errGroupMaySurface
+			return a.finishTeardown(ctx, p)
 		}
 	}
 	return errUnsettled
+}
+
+func (a *attempt) finishTeardown(ctx context.Context, p *plan.Plan) error {
+	if err := a.removeLeftovers(ctx, p.SpareGroups); err != nil {
+		return err
+	}
+	if a.firewall.Unsettled(a.spec.UID) {
+		return errGroupMaySurface
+	}
+	return a.withoutBalancer(a.service).CheckLeftovers()
 }
 
 // planTeardown confirms whose things are before it deletes them, in the fewest calls that can.

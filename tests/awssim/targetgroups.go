@@ -162,8 +162,17 @@ func (*Sim) modifyTargetGroup(r *request, g *TargetGroup) error {
 	return nil
 }
 
+// DeleteTargetGroup deletes a target group as a person would, unless it is in use.
+func (s *Sim) DeleteTargetGroup(arn string) error {
+	defer s.lock()()
+	return s.removeTargetGroup(arn)
+}
+
 func (s *Sim) deleteTargetGroup(r *request) error {
-	arn := r.str("TargetGroupArn")
+	return s.removeTargetGroup(r.str("TargetGroupArn"))
+}
+
+func (s *Sim) removeTargetGroup(arn string) error {
 	g := s.targetGroups.get(arn)
 	if g == nil {
 		return nil
