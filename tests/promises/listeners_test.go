@@ -12,6 +12,8 @@ import (
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
+const createListeners = "CreateLoadBalancerListeners"
+
 func TestDroppedPortIsNotRestoredAsADisplacedListener(t *testing.T) {
 	world.Run(t, func(w *world.World) {
 		serve(w, world.Ports(80, 443))
@@ -19,9 +21,10 @@ func TestDroppedPortIsNotRestoredAsADisplacedListener(t *testing.T) {
 		w.Edit("web", set("backend-protocol", "http"), set("subnets", w.Balancer("web").Subnets[0]))
 		w.Edit("web", func(s *v1.Service) { s.Spec.Ports = s.Spec.Ports[1:] })
 		w.Resync()
-		deletions := countCalls(w, deleteListeners)
+		deletions, creations := countCalls(w, deleteListeners), countCalls(w, createListeners)
 		w.Resync()
 		require.Equal(w.T, deletions, countCalls(w, deleteListeners))
+		require.Equal(w.T, creations, countCalls(w, createListeners))
 		require.Equal(w.T, []int32{443}, w.ByHand("web").Ports())
 	})
 }
