@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/awserr"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cluster"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/snapshot"
 )
 
@@ -225,32 +226,37 @@ func (inv *Inventory) listTargetGroups(ctx context.Context) (map[string]*TargetG
 	if err != nil {
 		return nil, fmt.Errorf("listing target groups: %w", err)
 	}
-	ofServices := map[string]bool{}
-	for _, b := range inv.balancers[Network].Rows() {
-		ofServices[b.ARN] = true
-	}
-	var unread []string
-	for _, group := range listed {
-		if known := inv.TargetGroup(group.Name); known != nil && known.ARN == group.ARN {
-			group.Tags, group.Targets = known.Tags, known.Targets
-		}
-		if group.Tags == nil && (strings.HasPrefix(group.Name, serviceTargetGroupPrefix) || ofServices[group.BalancerARN]) {
-			unread = append(unread, group.ARN)
-		}
-	}
-
-	tags, err := inv.readTags(ctx, unread)
+	tags, err := inv.readTags(ctx, inv.carryOver(listed))
 	if err != nil && !awserr.IsDenied(err) {
 		return nil, fmt.Errorf("reading the tags of target groups: %w", err)
 	}
 	rows := maps.Clone(inv.targetGroups.Rows())
 	maps.DeleteFunc(rows, func(_ string, known *TargetGroup) bool { return !inv.recent.unlisted.Has(known.ARN) })
 	for _, group := range listed {
-		if group.Tags == nil {
+		if group.Tags == nil || tags[group.ARN] != nil {
 			group.Tags, group.TagsErr = tags[group.ARN], err
 		}
 		inv.index(group)
 		rows[group.Name] = group
 	}
 	return rows, nil
+}
+
+// carryOver gives listed target groups what is known of them, and returns the ARNs of those whose tags are to be read.
+func (inv *Inventory) carryOver(listed []*TargetGroup) (unread []string) {
+	ofServices := map[string]bool{}
+	for _, b := range inv.balancers[Network].Rows() {
+		ofServices[b.ARN] = true
+	}
+	for _, group := range listed {
+		var leftOver bool // no audit reads it, so only this can see a lost tag come back
+		if known := inv.TargetGroup(group.Name); known != nil && known.ARN == group.ARN {
+			group.Tags, group.Targets = known.Tags, known.Targets
+			leftOver = known.BalancerARN == "" && group.BalancerARN == "" && (group.Tags[cluster.OwnerTag] != "" || group.ServiceUID() != "")
+		}
+		if leftOver || group.Tags == nil && (strings.HasPrefix(group.Name, serviceTargetGroupPrefix) || ofServices[group.BalancerARN]) {
+			unread = append(unread, group.ARN)
+		}
+	}
+	return unread
 }

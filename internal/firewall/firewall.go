@@ -53,13 +53,14 @@ type Firewall struct {
 	retagged *snapshot.TagEdits
 	locks    keylock.Locks[string] // by group ID, or by name for a group being made
 
-	mu        sync.Mutex
-	watched   map[string]snapshot.Moment // other groups whose rules are read, and since when
-	searched  bool                       // the region has been searched for our rules
-	refusals  map[string]refusal         // by group ID
-	unsettled map[string]time.Time       // by Service UID: until when a group of its may surface
-	view      *View
-	versions  [2]uint64 // of groups and rules, when view was built
+	mu         sync.Mutex
+	watched    map[string]snapshot.Moment // other groups whose rules are read, and since when
+	searched   bool                       // the region has had its last search for our rules
+	nextSearch time.Time
+	refusals   map[string]refusal   // by group ID
+	unsettled  map[string]time.Time // by Service UID: until when a group of its may surface
+	view       *View
+	versions   [2]uint64 // of groups and rules, when view was built
 }
 
 // New returns a firewall that has read nothing yet.
@@ -161,9 +162,11 @@ func (f *Firewall) groupsToRead() []string {
 	return ids
 }
 
-// findOurRules watches the groups in which an earlier process left rules. Once is enough: later ones are made here.
+// findOurRules watches the groups in which an earlier process left rules. Later ones are made here, so it
+// looks only at start, and once more when that process's last rules and then their tags must have shown.
 func (f *Firewall) findOurRules(ctx context.Context) error {
-	if f.searched { // only the one running read touches it
+	now := time.Now()
+	if f.searched || now.Before(f.nextSearch) { // only the one running read touches them
 		return nil
 	}
 	ours := awsclient.Filter("tag:"+cluster.OwnerTag, f.cluster.ID)
@@ -178,7 +181,7 @@ func (f *Firewall) findOurRules(ctx context.Context) error {
 		holders[rule.GroupID] = snapshot.Cached
 	}
 	maps.Copy(f.watched, holders)
-	f.searched = true
+	f.searched, f.nextSearch = !f.nextSearch.IsZero(), now.Add(2*snapshot.MaxLag)
 	return nil
 }
 

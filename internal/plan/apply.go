@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"k8s.io/klog/v2"
 
@@ -20,12 +21,17 @@ type Result struct {
 	Refused []string
 }
 
-// Apply makes the changes in order, and stops at the first that fails. Of a preparatory plan it makes only the preparations.
+// Apply makes the changes in order, but none that may rest on one that has failed. Of a preparatory plan it makes only the preparations.
 func (p *Plan) Apply(ctx context.Context, to AWS) (Result, error) {
 	var result Result
+	var failed []Change
+	var errs []error
 	for _, change := range p.Changes {
 		if p.Preparatory() && change.step >= stepOpenRecord {
 			break
+		}
+		if slices.ContainsFunc(failed, func(earlier Change) bool { return !p.piecemeal || change.restsOn(earlier) }) {
+			continue
 		}
 		err := change.run(ctx, to)
 		refused, someRefused := errors.AsType[*elb.RefusedError](err)
@@ -34,13 +40,18 @@ func (p *Plan) Apply(ctx context.Context, to AWS) (Result, error) {
 			result.Refused = append(result.Refused, refused.IDs...)
 		case errors.Is(err, errAlreadyDone):
 		case err != nil:
-			return result, fmt.Errorf("the controller cannot %s: %w", change.describe(), err)
+			failed, errs = append(failed, change), append(errs, fmt.Errorf("the controller cannot %s: %w", change.describe(), err))
 		default:
 			klog.FromContext(ctx).V(2).Info("Applied a change", "resource", change.Resource, "change", change.Summary())
 			result.Applied = append(result.Applied, change)
 		}
 	}
-	return result, nil
+	return result, errors.Join(errs...)
+}
+
+// restsOn is for a held Service, whose groups are edited each for itself. Only the loss of a whole group waits for grants elsewhere.
+func (c Change) restsOn(earlier Change) bool {
+	return c.Resource == earlier.Resource || c.Edits[0].Subject == Attachment && earlier.Edits[0].Op == Add
 }
 
 func (c Change) describe() string {

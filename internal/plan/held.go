@@ -43,7 +43,7 @@ func planHeld(in Input, diff func(*differ)) *Plan {
 		return &d.plan
 	}
 	d.record, _ = record.Read(b.Tags) // one that cannot be read claims nothing
-	d.next = d.record.Clone()
+	d.next, d.plan.piecemeal = d.record.Clone(), true
 	diff(d)
 	return d.finish()
 }

@@ -112,17 +112,19 @@ func (d *differ) rulesOnNodes() []*firewall.Rule {
 }
 
 // needsWithoutGroups copies the rules that other node groups have, so it admits no new client.
+// One of those may be left only because AWS refuses to revoke it.
 func (d *differ) needsWithoutGroups() []sg.NodeNeed {
 	traffic := flows(d.liveTraffic())
-	var rules []sg.Rule
+	var copied []*firewall.Rule
 	for _, r := range d.rulesOnNodes() {
 		ownPort := r.From == r.To && slices.ContainsFunc(traffic, r.CoversPorts) && d.NodePortOwner(r.From) == nil
 		inherited := r.Description == clientRulePrefix+d.Balancer.Name || r.Description == healthRulePrefix+d.Balancer.Name
 		ours := d.claims(r.Rule) || inherited || r.Owned && d.hasNodePort(r.From)
 		if r.Source.Group == "" && (ownPort && ours || isICMP(r.Rule) && d.claims(r.Rule)) {
-			rules = append(rules, r.Rule)
+			copied = append(copied, r)
 		}
 	}
+	rules := d.onceNarrowed(copied)
 	if !slices.ContainsFunc(rules, func(r sg.Rule) bool { return !isICMP(r) }) {
 		rules = d.rulesNeverGranted()
 	}
@@ -171,7 +173,7 @@ func (d *differ) admitToNodes(pools []pool, needs []sg.NodeNeed) (allAdmitted bo
 		for _, need := range needs {
 			switch {
 			case d.poolAdmits(pool, need):
-			case len(writable) == 0 || !d.Firewall.Fits(writable[0], 1):
+			case len(writable) == 0:
 				allAdmitted = false
 			case !d.revokedByHand(pool, writable[0], need.Rule):
 				grants[writable[0]] = append(grants[writable[0]], need.Rule)
@@ -179,7 +181,11 @@ func (d *differ) admitToNodes(pools []pool, needs []sg.NodeNeed) (allAdmitted bo
 		}
 	}
 	for _, id := range sets.List(sets.KeySet(grants)) {
-		d.grantToNodes(id, unique(grants[id]))
+		if rules := unique(grants[id]); d.Firewall.Fits(id, len(rules)) {
+			d.grantToNodes(id, rules)
+		} else {
+			allAdmitted = false
+		}
 	}
 	return allAdmitted
 }
@@ -193,7 +199,10 @@ func (d *differ) poolAdmits(p pool, need sg.NodeNeed) bool {
 	if d.adopting || d.Balancer.TagsErr != nil {
 		return admitted(need, rules, func(r *firewall.Rule, flow sg.Rule) bool { return r.Covers(flow) })
 	}
-	return d.inForce(rules, need.Rule)
+	// The sweep would revoke a second rule beside one that the record claims, such as an inherited one for all traffic.
+	return d.inForce(rules, need.Rule) || slices.ContainsFunc(rules, func(r *firewall.Rule) bool {
+		return r.Owned && !r.Doubtful && r.Source == need.Rule.Source && r.Covers(need.Rule) && d.claims(r.Rule)
+	})
 }
 
 // revokedByHand reports whether a pool has had a rule, and its absence is an edit that is meant to last.
@@ -201,7 +210,7 @@ func (d *differ) revokedByHand(p pool, groupID string, rule sg.Rule) bool {
 	if d.record.Has(record.Granted, historyKept) {
 		return d.record.Has(record.Granted, grantDigest(groupID, rule))
 	}
-	return !d.Spec.ContinuousSync && p.registered
+	return !d.Spec.ContinuousSync && p.registered && d.plainlyTakenAway(groupID, rule)
 }
 
 func (d *differ) grantToNodes(groupID string, rules []sg.Rule) {

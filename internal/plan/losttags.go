@@ -156,18 +156,35 @@ func (d *differ) checkTags() error {
 // reportLostClusterTags covers the tags that prove nothing, but that IAM policies go by.
 func (d *differ) reportLostClusterTags() {
 	report := func(resource string, have, want map[string]string) {
-		if !d.Cluster.Tagged(have) || have[record.ServiceNameTag] != want[record.ServiceNameTag] && want[record.ServiceNameTag] != "" {
-			d.report(Warning, TagsMissing, "%s lacks tags that IAM policies and cluster teardown go by; put back %s", resource, tagList(want))
+		lost := maps.Clone(want)
+		maps.DeleteFunc(lost, func(key, value string) bool { return have[key] == value })
+		if len(lost) > 0 {
+			d.report(Warning, TagsMissing, "%s lacks tags that IAM policies and cluster teardown go by; put back %s", resource, tagList(lost))
 		}
 	}
+	// The balancer gets back those that are gone. One that has another value may be meant.
+	changed := d.clusterTags()
+	maps.DeleteFunc(changed, func(key, _ string) bool { return d.Balancer.Tags[key] == "" })
+	report("Load balancer "+d.Balancer.Name, d.Balancer.Tags, changed)
 	if d.ownGroup != nil {
 		report("Security group "+d.ownGroup.String(), d.ownGroup.Tags, d.Cluster.Tags())
 	}
+	if backend := d.Firewall.Backend(); backend != nil && d.isAttached(backend) {
+		report("The backend group "+backend.String(), backend.Tags, d.Cluster.Tags())
+	}
 	for _, group := range d.TargetGroups {
 		if d.ownsTargetGroup(group) && d.attached(group) {
-			report("Target group "+group.Name, group.Tags, d.identityTags())
+			report("Target group "+group.Name, group.Tags, d.clusterTags())
 		}
 	}
+	d.withDetails(func() {
+		for _, l := range d.Balancer.Listeners {
+			// Older releases of kubernetes/cloud-provider-aws gave a listener no tag at all.
+			if d.owns(l.Tags) && (d.Cluster.Tagged(l.Tags) || l.Tags[record.ServiceNameTag] != "") {
+				report("Listener "+l.ARN, l.Tags, d.clusterTags())
+			}
+		}
+	})
 }
 
 // lostFingerprints returns what the record lacks of the tags that every record has, as they would be if nothing had changed.
@@ -192,6 +209,8 @@ func (d *differ) checkRecord() error {
 	if len(d.placement.annotated) == 0 {
 		d.reportLostList(record.Subnets, len(d.Balancer.Subnets), elb.SubnetIDs(d.Balancer.Subnets))
 	}
+	tagKeys := slices.DeleteFunc(slices.Sorted(maps.Keys(d.Spec.Tags)), func(key string) bool { return d.record.Has(record.CopiedTagKeys, key) })
+	d.reportLostList(record.TagKeys, len(tagKeys), tagKeys)
 	if d.Balancer.Kind == elb.Classic {
 		var claims []string
 		for _, want := range d.Spec.Listeners {

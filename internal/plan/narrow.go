@@ -16,16 +16,10 @@ import (
 // It rests on the rules' own tags, so it does not wait for the record.
 func Narrow(in Input) *Plan {
 	return planHeld(in, func(d *differ) {
-		if d.adopting || d.Spec.ClientsUnclear || len(d.Spec.Ports) == 0 {
+		known, allGroupsExist := d.layOutToNarrow()
+		if !known {
 			return
 		}
-		allGroupsExist := d.readAsLive()
-		if d.layOutAccess() != nil || d.swapsGroups() {
-			return
-		}
-		d.plan.Findings = nil // the layout's notices are for a full plan
-		d.accessPrint = record.Fingerprint(d.accessFacts())
-
 		byGroup := map[string][]*firewall.Rule{}
 		for _, rule := range d.clientRules() {
 			byGroup[rule.GroupID] = append(byGroup[rule.GroupID], rule)
@@ -39,6 +33,35 @@ func Narrow(in Input) *Plan {
 		}
 		d.markAccessPending()
 	})
+}
+
+// layOutToNarrow reports whether it is known which sources can go.
+func (d *differ) layOutToNarrow() (known, allGroupsExist bool) {
+	if d.adopting || d.Spec.ClientsUnclear || len(d.Spec.Ports) == 0 {
+		return false, false
+	}
+	allGroupsExist = d.readAsLive()
+	if d.layOutAccess() != nil || d.swapsGroups() {
+		return false, false
+	}
+	d.plan.Findings = nil // the layout's notices are for a full plan
+	d.accessPrint = record.Fingerprint(d.accessFacts())
+	return true, allGroupsExist
+}
+
+// onceNarrowed returns what narrowing would leave of some node rules, with what it would grant in their place.
+func (d *differ) onceNarrowed(all []*firewall.Rule) (rules []sg.Rule) {
+	var closing []*firewall.Rule
+	if known, _ := d.layOutToNarrow(); known && d.policy.allows(Edit{Op: Remove, Subject: NodeRule}) {
+		ours := slices.DeleteFunc(d.clientRules(), func(r *firewall.Rule) bool { return !slices.Contains(all, r) })
+		closing, rules = narrowed(all, ours, d.askedInPlaceOf)
+	}
+	for _, rule := range all {
+		if !slices.Contains(closing, rule) {
+			rules = append(rules, rule.Rule)
+		}
+	}
+	return rules
 }
 
 // readAsLive sets aside what says nothing about who may connect: another kind or address type, and extra groups that do not exist.
@@ -133,8 +156,8 @@ func (d *differ) narrowGroup(groupID string, ours []*firewall.Rule) []sg.Rule {
 	if groupID != d.groupID(sg.OwnGroup) {
 		subject = NodeRule
 	}
-	// Without its fingerprint, a rule that somebody has edited cannot be told from one that the Service has dropped.
-	editsMayLast := !d.Spec.ContinuousSync && len(d.lostFingerprints()) > 0
+	// Without the access fingerprint, a rule that somebody has edited cannot be told from one that the Service has dropped.
+	editsMayLast := !d.Spec.ContinuousSync && record.LostAccess(d.Balancer.Tags)
 	revokes := d.onGroup(stepNarrow, groupID)
 	closing = slices.DeleteFunc(closing, func(r *firewall.Rule) bool {
 		return editsMayLast && !r.Source.Everyone() || !revokes.propose(accessEdit(Remove, subject, r))

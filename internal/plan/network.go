@@ -28,8 +28,11 @@ func (networkKind) needsDetails(d *differ) bool {
 	return spare || d.MayExposeAnother()
 }
 
-// MayExposeAnother reports whether an NLB forwards to another Service's node port. Its listeners must then be read.
+// MayExposeAnother reports whether a balancer forwards to another Service's node port. Its listeners and tags must then be read.
 func (in Input) MayExposeAnother() bool {
+	if in.Balancer != nil && in.Balancer.Kind == elb.Classic {
+		return slices.ContainsFunc(in.Balancer.Listeners, func(l elb.Listener) bool { return in.NodePortOwner(l.NodePort) != nil })
+	}
 	return slices.ContainsFunc(in.TargetGroups, func(g *elb.TargetGroup) bool { return in.attached(g) && in.NodePortOwner(g.Port) != nil })
 }
 

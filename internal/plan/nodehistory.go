@@ -44,7 +44,7 @@ func (d *differ) inferHistory(pools []pool, picker firewall.NodeGroupPicker) set
 		for _, id := range picker.Candidates(pool.groups) {
 			for _, need := range d.nodeNeeds() {
 				likely := pool.registered && d.record.Has(record.NodeRules, RuleDigest(need.Rule))
-				if likely && (d.Spec.ContinuousSync || d.admitsClients(need.Rule) && d.showsUse(id)) {
+				if likely && (d.Spec.ContinuousSync || d.plainlyTakenAway(id, need.Rule)) {
 					history.Insert(grantDigest(id, need.Rule))
 				}
 			}
@@ -53,9 +53,10 @@ func (d *differ) inferHistory(pools []pool, picker firewall.NodeGroupPicker) set
 	return history
 }
 
-// showsUse reports whether a group has a rule for exactly one of the Service's node ports, ours or a replacement.
-func (d *differ) showsUse(groupID string) bool {
-	return slices.ContainsFunc(d.Firewall.Rules(groupID), func(r *firewall.Rule) bool {
+// plainlyTakenAway reports whether a missing rule is for clients, and its group has one for
+// exactly one of the Service's node ports, ours or a replacement.
+func (d *differ) plainlyTakenAway(groupID string, missing sg.Rule) bool {
+	return d.admitsClients(missing) && slices.ContainsFunc(d.Firewall.Rules(groupID), func(r *firewall.Rule) bool {
 		return r.Protocol != sg.AllProtocols && r.From == r.To && d.admitsNodePort(r)
 	})
 }

@@ -51,7 +51,7 @@ func (d *differ) sameConfig() bool {
 	if slices.ContainsFunc(d.record.Claims.UnsortedList(), isConfigClaim) {
 		return d.record.Has(record.Options, d.configClaim())
 	}
-	return d.ownGroup != nil && d.isAttached(d.ownGroup) && d.configClaim() == accessConfig(config.Default())
+	return d.ownGroup != nil && d.record.Has(record.Groups, d.ownGroup.ID) && d.configClaim() == accessConfig(config.Default())
 }
 
 func (d *differ) checkOpening() error {

@@ -36,6 +36,9 @@ type Plan struct {
 	Cramped bool
 	// Exposures are the listeners that lead to other Services, whether the plan removes them or not.
 	Exposures []Exposure
+
+	// piecemeal is set if a change that fails holds up only those that rest on it, and not all that follow.
+	piecemeal bool
 }
 
 // A Change is a few edits to one resource that are made together.

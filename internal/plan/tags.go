@@ -15,10 +15,15 @@ func (d *differ) ownerTags() map[string]string {
 	return map[string]string{cluster.OwnerTag: d.Cluster.ID, record.ServiceUIDTag: d.Spec.UID}
 }
 
-// identityTags tell IAM conditions and cluster teardown whose a resource is.
-func (d *differ) identityTags() map[string]string {
+// clusterTags tell IAM conditions and cluster teardown whose a resource is.
+func (d *differ) clusterTags() map[string]string {
 	tags := d.Cluster.Tags()
 	tags[record.ServiceNameTag] = d.Spec.ServiceName()
+	return tags
+}
+
+func (d *differ) identityTags() map[string]string {
+	tags := d.clusterTags()
 	maps.Copy(tags, d.ownerTags())
 	return tags
 }

@@ -111,6 +111,9 @@ func Intact(tags map[string]string) bool {
 	return tags[formatTag] == format && wellFormedPrint(tags[accessTag]) && wellFormedPrint(tags[settingsTag])
 }
 
+// LostAccess reports whether the access fingerprint is missing or malformed.
+func LostAccess(tags map[string]string) bool { return !wellFormedPrint(tags[accessTag]) }
+
 // Edited returns the record's tags that one read had and a later one lacks or has otherwise, with their earlier values.
 func Edited(before, after map[string]string) map[string]string {
 	edited := maps.Clone(before)

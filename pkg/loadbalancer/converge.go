@@ -49,6 +49,7 @@ type attempt struct {
 
 // reconcile converges a Service or, failing that, keeps it serving. It tells the Service's owner what happened.
 func (r *Reconciler) reconcile(ctx context.Context, service *v1.Service, why trigger) (*v1.LoadBalancerStatus, error) {
+	r.tracker.settle(service.UID) // what shows up from now on is no leftover of an earlier clean-up
 	state := r.tracker.of(service.UID)
 	a := &attempt{observer: r.observe(service, state.failedAt), state: state, why: why}
 	a.asOf = max(a.asOf, state.troubledAt)
@@ -229,6 +230,7 @@ func (a *attempt) remember(err error) {
 	s := a.state
 	s.ensured = s.ensured || a.why == onServiceChange
 	s.blocked = err != nil
+	s.sweepDue = s.sweepDue || err != nil // it may have granted rules that no record came to claim
 	if err == nil {
 		s.targetsDigest = a.targetsDigest
 	}

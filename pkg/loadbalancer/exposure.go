@@ -46,7 +46,9 @@ func (r *Reconciler) exposingBalancers() []*elb.Balancer {
 		for _, l := range b.Listeners {
 			ports = append(ports, l.NodePort)
 		}
-		return !plan.Claimable(r.deps.Cluster, b) || !slices.ContainsFunc(ports, func(port int32) bool {
+		// An owner tag that was changed may be back, and no audit reads an orphan.
+		mayBeOurs := r.deps.Cluster.Owns(b.Tags) || r.deps.Cluster.Tagged(b.Tags)
+		return !mayBeOurs || !slices.ContainsFunc(ports, func(port int32) bool {
 			owner := r.services.owner(port)
 			return owner != nil && Name(owner) != b.Name
 		})

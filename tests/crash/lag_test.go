@@ -227,3 +227,20 @@ func TestEveryFirstReplyMayBeLostWhileReadsLag(t *testing.T) {
 		requireGone(w, "web", clean)
 	})
 }
+
+func TestRuleThatANewProcessMissesInAnUntaggedGroupIsSweptLater(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		pool := w.Sim.AddGroup(awssim.Group{Name: "untagged"})
+		node := w.AddNode(pool)
+		office := w.UserGroup("office", world.Office)
+		w.Sim.SetFaults(awssim.Faults{Lag: lag})
+		w.Start()
+		w.Create("web", world.Groups(office))
+		require.NotEmpty(w.T, w.Sim.Rules(pool))
+		w.RemoveNode(node.ID)
+		w.Start()
+		w.Delete("web")
+		w.Pass(6 * lag)
+		require.Empty(w.T, w.Sim.Rules(pool))
+	})
+}

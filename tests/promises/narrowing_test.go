@@ -161,3 +161,62 @@ func TestNarrowingFitsWithoutItsICMPRules(t *testing.T) {
 		requireOfficeOnly(w)
 	})
 }
+
+func refuseOn(w *world.World, action, groupID string) (allow func()) {
+	return refuse(w, "OperationNotPermitted", func(call awssim.Call) bool { return call.Action == action && call.Params.Get("GroupId") == groupID })
+}
+
+func TestRefusedRevokeInOneNodeGroupLeavesNoOtherOpen(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		second := w.AddNode(newPool(w, "second"))
+		serve(w, groupless(w))
+		refuseOn(w, "RevokeSecurityGroupIngress", w.Cluster.NodeGroup)
+		w.Edit("web", officeOnly, typo)
+		third := w.AddNode(newPool(w, "third"))
+		w.Resync()
+
+		w.RequireServes("web", world.InOffice)
+		for _, node := range []awssim.Instance{second, third} {
+			verdict := w.Sim.ReachesInstance(w.Balancer("web").Name, awssim.Flow{From: world.Stranger, Port: 443}, node.ID)
+			require.Equal(w.T, awssim.AtNodeIngress, verdict.BlockedAt)
+		}
+	})
+}
+
+func TestRefusedRevokeDoesNotKeepAGroupAttached(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		public := w.UserGroup("public", world.Everyone)
+		serve(w, world.Ranges(world.Office, world.Partner), set("extra-security-groups", public))
+		refuseOn(w, "RevokeSecurityGroupIngress", w.OwnGroup("web").ID)
+		w.Edit("web", officeOnly, unset("extra-security-groups"), typo)
+		requireOfficeOnly(w)
+	})
+}
+
+func TestNarrowingWithoutContinuousSyncNeedsOnlyTheAccessFingerprint(t *testing.T) {
+	forEach(t, ranged, world.With(world.Ranges(world.Office, world.Partner), syncOff), func(w *world.World) {
+		w.Sim.Untag(w.Balancer("web").Name, "aws-ccm/format")
+		w.Edit("web", officeOnly)
+		w.RequireHeld("web", "aws-ccm/format")
+		w.RequireRefuses("web", world.InPartner)
+	})
+}
+
+func TestRuleOfALoadBalancerThatWasNeverMadeGoesWithTheNextSuccess(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		node := w.AddNode()
+		kind := groupless(w)
+		w.Start()
+		allow := refuse(w, "AccessDenied", func(call awssim.Call) bool { return call.Action == "CreateLoadBalancer" })
+		w.Create("web", kind, fixedPort)
+		direct := awssim.Flow{From: world.Stranger, Port: nodePort}
+		require.NoError(w.T, w.Sim.ReachesDirectly(node.ID, direct).Err())
+
+		w.Together(func() {
+			allow()
+			w.Edit("web", userOwned(w))
+		})
+		requireReason(w, "InSync")
+		require.Equal(w.T, awssim.AtNodeIngress, w.Sim.ReachesDirectly(node.ID, direct).BlockedAt)
+	})
+}

@@ -86,3 +86,34 @@ func TestHandMadeListenerToAReusedPortStaysAndTheNewServiceIsWarned(t *testing.T
 		require.Len(w.T, b.Listeners, 2)
 	})
 }
+
+func TestOrphanIsCutOnceItsTagIsBack(t *testing.T) {
+	for _, key := range []string{"aws-ccm/listeners", world.OwnerTag} {
+		world.Run(t, func(w *world.World) {
+			serve(w, fixedPort)
+			orphan := w.Balancer("web")
+			w.Sim.Tag(orphan.Name, awssim.Tags{key: "changed"})
+			forceDelete(w)
+			w.Start()
+			w.Create("new", fixedPort, officeOnly)
+
+			w.Sim.Tag(orphan.Name, orphan.Tags)
+			w.Resync()
+			require.Equal(w.T, awssim.AtListener, w.Sim.Admits(orphan.Name, awssim.Flow{From: world.Stranger, Port: 443}).BlockedAt)
+		})
+	}
+}
+
+func TestEarlierCleanUpDoesNotDeleteALaterBalancer(t *testing.T) {
+	world.Each(t, map[string]func(*world.World){
+		"deleted by force": forceDelete,
+		"left to another":  func(w *world.World) { w.Edit("web", set("type", "external")) },
+	}, func(w *world.World, leave func(*world.World)) {
+		serve(w)
+		w.Edit("web", ofType(v1.ServiceTypeClusterIP))
+		w.Edit("web", ofType(v1.ServiceTypeLoadBalancer))
+		leave(w)
+		w.Resync()
+		require.Len(w.T, w.Sim.Balancers(), 1)
+	})
+}

@@ -115,3 +115,18 @@ func TestOwnEditThatOpensAServiceIsAnnouncedOnce(t *testing.T) {
 		requireReason(w, "InSync")
 	})
 }
+
+func TestOwnEditThatOpensAServiceOutlivesACrash(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		serve(w, userOwned(w))
+		survive := w.Sim.After(func(call awssim.Call) {
+			if call.Action == "AuthorizeSecurityGroupIngress" {
+				w.Kill()
+			}
+		})
+		w.Edit("web", unset("security-groups"))
+		survive()
+		w.Start()
+		w.RequireServes("web", world.Stranger)
+	})
+}

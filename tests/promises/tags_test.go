@@ -189,3 +189,44 @@ func TestDeletionWaitsForTheTagsOfAStrippedBalancer(t *testing.T) {
 		require.Empty(w.T, w.Sim.Balancers())
 	})
 }
+
+func TestEachLostClusterTagIsNamed(t *testing.T) {
+	for _, key := range []string{"KubernetesCluster", "kubernetes.io/cluster/" + world.ClusterID} {
+		world.Each(t, map[string]func(awssim.Balancer) string{
+			"balancer":      func(b awssim.Balancer) string { return b.Name },
+			"own group":     func(b awssim.Balancer) string { return b.Groups[0] },
+			"backend group": func(b awssim.Balancer) string { return b.Groups[1] },
+			"listener":      func(b awssim.Balancer) string { return b.Listeners[0].ARN },
+			"target group":  func(b awssim.Balancer) string { return b.Listeners[0].TargetGroup },
+		}, func(w *world.World, resource func(awssim.Balancer) string) {
+			serve(w, world.NLB)
+			w.Sim.Tag(resource(w.Balancer("web")), awssim.Tags{key: "changed"})
+			w.Touch("web")
+			w.RequireWarning("web", "put back "+key+"=")
+		})
+	}
+}
+
+func TestLeftOverTargetGroupGoesOnceItsTagIsBack(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		serve(w, world.NLB)
+		old, _ := w.Sim.TargetGroup(w.Balancer("web").Listeners[0].TargetGroup)
+		w.Sim.Untag(old.ARN, uidTag)
+		w.Edit("web", world.Ports(80))
+		w.Resync()
+		require.Len(w.T, w.Sim.TargetGroups(), 2)
+
+		w.Sim.Tag(old.ARN, old.Tags)
+		w.Resync()
+		require.Len(w.T, w.Sim.TargetGroups(), 1)
+	})
+}
+
+func TestListOfTagsThatIsLostWhileNoControllerRunsIsNamed(t *testing.T) {
+	forEach(t, managed, set("additional-resource-tags", "team=red"), func(w *world.World) {
+		w.Stop()
+		w.Sim.Untag(w.Balancer("web").Name, "aws-ccm/tags")
+		w.Start()
+		w.RequireWarning("web", "put back aws-ccm/tags=team")
+	})
+}

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
@@ -221,5 +222,45 @@ func TestWideNodeRuleStandsInWhileTheGroupIsFull(t *testing.T) {
 		}
 		serve(w, officeOnly)
 		requireReason(w, "InSync")
+	})
+}
+
+func TestHeldServiceTakesNoRefusedGrantForAManualEdit(t *testing.T) {
+	forEach(t, allLayouts, officeOnly, func(w *world.World) {
+		w.Edit("web", syncOff, typo)
+		pool := newPool(w, "second")
+		allow := refuseOn(w, "AuthorizeSecurityGroupIngress", pool)
+		w.AddNode(pool)
+		allow()
+		w.Resync()
+		w.RequireServes("web", world.InOffice)
+	})
+}
+
+func TestHeldServiceAsksAFullNodeGroupOnlyOnce(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		serve(w, groupless(w), officeOnly)
+		w.Edit("web", typo)
+		pool := newPool(w, "second")
+		for port := range int32(w.Sim.Quotas.RulesPerGroup - 1) {
+			w.Sim.AddRule(pool, awssim.TCP(1000+port, world.Partner))
+		}
+		w.Sim.ResetCalls()
+		w.AddNode(pool)
+		require.Equal(w.T, 1, countCalls(w, "AuthorizeSecurityGroupIngress"))
+	})
+}
+
+func TestServiceThatIsHeldHalfwayThroughItsTakeoverComesToRest(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		w.AddNode()
+		w.Create("web", officeOnly)
+		w.Edit("web", incumbent.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster}.Provision)
+		refuse(w, "AccessDenied", func(call awssim.Call) bool { return call.Action == "ApplySecurityGroupsToLoadBalancer" })
+		w.Start()
+		w.Edit("web", typo)
+		w.Resync()
+		w.RequireNoWrite(w.Resync)
+		requireOfficeOnly(w)
 	})
 }
