@@ -1,22 +1,11 @@
 package model
 
 import (
-	"slices"
+	"maps"
 	"time"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
 )
-
-const serviceTag = "aws-ccm/service-uid"
-
-// A foreignRule is one that a person made.
-type foreignRule struct {
-	awssim.Rule
-	// host is the Service whose own group holds the rule, if any.
-	host *service
-	// unseenUntil is when the controller is sure to know of it.
-	unseenUntil time.Time
-}
 
 // AddRule adds a rule by hand, unless AWS refuses. Whom it admits becomes a source of the Services behind it.
 func (o *Oracle) AddRule(groupID string, rule awssim.Rule) {
@@ -26,19 +15,24 @@ func (o *Oracle) AddRule(groupID string, rule awssim.Rule) {
 		return
 	}
 	o.note("by hand: add rule %s (%s) to %s", id, rule, groupID)
-	group, _ := o.w.Sim.Group(groupID)
-	made := foreignRule{
-		Rule:        group.Rules[slices.IndexFunc(group.Rules, func(r awssim.Rule) bool { return r.ID == id })],
-		unseenUntil: time.Now().Add(o.faults.Lag + o.faults.LagJitter + silenceAfterFaults),
+	o.lookAgain()
+	rule, _ = o.rule(groupID, id)
+	o.foreign[id] = o.newForeignRule(rule)
+	if s := o.foreign[id].host; s != nil {
+		s.noticeEdit()
+		s.drifted = true
+		s.sources |= admittedBy([]awssim.Rule{rule})
 	}
+}
+
+func (o *Oracle) newForeignRule(rule awssim.Rule) foreignRule {
+	made := foreignRule{Rule: rule, unseenUntil: time.Now().Add(o.faults.Lag + o.faults.LagJitter + silenceAfterFaults)}
 	for _, s := range o.services {
-		if group.Tags[serviceTag] == s.uid {
-			made.host, s.everEditedByHand = s, true
-			s.sources |= admittedBy([]awssim.Rule{rule})
+		if s.ownGroups.Has(rule.Group) {
+			made.host = s
 		}
 	}
-	o.foreign[id] = made
-	o.lookAgain()
+	return made
 }
 
 // EditByHand runs a person's edit of a Service's balancer or group. With no name, it is an edit of what all Services share.
@@ -48,10 +42,16 @@ func (o *Oracle) EditByHand(name, what string, edit func()) {
 	edit()
 	for _, s := range o.services {
 		if name == "" || s.name == name {
-			s.damaged, s.everEditedByHand = true, true
+			s.noticeEdit()
+			s.damaged, s.drifted = true, true
 		}
 	}
 	o.lookAgain()
+}
+
+func (s *service) noticeEdit() {
+	s.editedAt = time.Now()
+	s.forgetRefusals()
 }
 
 // Invite makes a range a source of a Service, ahead of a manual edit that lets it in.
@@ -60,9 +60,15 @@ func (o *Oracle) Invite(name, cidr string) {
 	o.service(name).sources |= within(cidr)
 }
 
-// lookAgain takes the paths as they are now for those that the controller must keep.
+// lookAgain takes AWS as a person has left it for what the controller must keep.
 func (o *Oracle) lookAgain() {
+	o.noticeLaggingEdit()
+	o.readGroups()
+	maps.DeleteFunc(o.foreign, func(id string, rule foreignRule) bool {
+		_, exists := o.rule(rule.Group, id)
+		return !exists
+	})
 	for _, s := range o.services {
-		s.open = o.openPaths(o.balancer(s))
+		o.observe(s)
 	}
 }

@@ -19,25 +19,23 @@ import (
 // editByHand does what a person might in the console. The controller is paused meanwhile, often in mid-reconcile.
 func (h *history) editByHand() {
 	h.Pass(0)
-	name, exists := h.anyService()
-	if !exists || h.oneIn(3, "on the nodes") {
+	name, b, exists := h.anyBalancer()
+	if !exists || h.AwaitsAdoption(name) || h.oneIn(3, "on the nodes") {
 		pick(h, "edit", h.addNodeRule, h.revokeNodeRule)()
 		return
 	}
-	if b, exists := h.w.Sim.Balancer(world.BalancerName(h.w.Service(name))); exists {
-		pick(h, "edit",
-			h.addClientRule, h.addClientRule, h.addClientRule, h.revokeClientRule, h.attachGroup, h.detachGroup, h.addListener, h.deleteListener, h.deleteBalancer,
-		)(name, b)
-	}
+	pick(h, "edit",
+		h.addClientRule, h.addClientRule, h.addClientRule, h.revokeClientRule, h.attachGroup, h.detachGroup, h.addListener, h.deleteListener, h.deleteBalancer,
+	)(name, b)
 }
 
 // addNodeRule adds an unrelated rule, or one that the controller might want itself.
 func (h *history) addNodeRule() {
-	staff, _ := h.w.Sim.Group("staff")
-	h.AddRule(pick(h, "group", h.nodeGroups...), pick(h, "rule",
+	staff := h.groupID("staff")
+	h.AddRule(pick(h, "group", h.nodeGroups[:2]...), pick(h, "rule",
 		awssim.TCP(22, world.Office).Tagged(h.w.Cluster.Tags()),
-		awssim.TCP(30000, staff.ID).Through(32767),
-		awssim.AllTraffic(staff.ID),
+		awssim.TCP(30000, staff).Through(32767),
+		awssim.AllTraffic(staff),
 		awssim.Rule{Protocol: "icmp", From: 3, To: 4, Peer: world.Office},
 	))
 }
@@ -49,12 +47,19 @@ func (h *history) revokeClientRule(name string, b awssim.Balancer) {
 }
 
 func (h *history) revokeOwnedRule(name, groupID string) {
-	index := h.number("rule", 8)
-	rules := slices.DeleteFunc(h.w.Sim.Rules(groupID), func(r awssim.Rule) bool { return r.Tags[world.OwnerTag] == "" })
-	if len(rules) > 0 {
-		rule := rules[index%len(rules)]
+	if rule := h.anyOwnedRule(groupID); rule.ID != "" {
 		h.EditByHand(name, "revoke "+rule.String()+" of "+groupID, func() { h.w.Sim.RevokeRule(rule.ID) })
 	}
+}
+
+// anyOwnedRule returns the zero rule if the group has none.
+func (h *history) anyOwnedRule(groupID string) awssim.Rule {
+	index := h.number("rule", 8)
+	rules := slices.DeleteFunc(h.w.Sim.Rules(groupID), func(r awssim.Rule) bool { return r.Tags[world.OwnerTag] != world.ClusterID })
+	if len(rules) == 0 {
+		return awssim.Rule{}
+	}
+	return rules[index%len(rules)]
 }
 
 func (h *history) ownGroup(b awssim.Balancer) string {

@@ -2,7 +2,6 @@ package model
 
 import (
 	"net/netip"
-	"slices"
 	"strings"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
@@ -20,12 +19,24 @@ const (
 // clients are those whose access is watched: one in each range that tests use, and one in none.
 var clients = [...]string{world.InOffice, world.InPartner, inVendor, inGuest, world.Stranger}
 
-// AddUserGroups adds the groups "vendors", "partners" and "staff", which admit Vendor, Partner and Office, and HandAttached.
+const stranger = len(clients) - 1
+
+// User-owned groups with a part of their own to play.
+const (
+	// HandAttached is the one that tests may attach by hand. No Service may name it.
+	HandAttached = "attached-by-hand"
+	// UserPool admits its own members, so Nodes can have it too.
+	UserPool = "user-pool"
+)
+
+// AddUserGroups adds the groups "vendors", "partners" and "staff", which admit Vendor, Partner and Office, and the two above.
 func AddUserGroups(sim *awssim.Sim) {
 	sim.AddGroup(awssim.Group{Name: "vendors", Rules: []awssim.Rule{awssim.AllTraffic(Vendor)}})
 	sim.AddGroup(awssim.Group{Name: "partners", Rules: []awssim.Rule{awssim.TCP(443, world.Partner)}})
 	sim.AddGroup(awssim.Group{Name: "staff", Rules: []awssim.Rule{awssim.TCP(80, world.Office).Through(443)}})
 	sim.AddGroup(awssim.Group{Name: HandAttached, Rules: []awssim.Rule{awssim.AllTraffic(Guest)}})
+	pool := sim.AddGroup(awssim.Group{Name: UserPool, Rules: []awssim.Rule{awssim.TCP(443, Vendor)}})
+	sim.AddRule(pool, awssim.AllTraffic(pool))
 }
 
 // A crowd is a set of clients, with a bit for each.
@@ -49,6 +60,11 @@ func within(ranges ...string) (c crowd) {
 	return c
 }
 
+func contains(outer, inner string) bool {
+	a, b := netip.MustParsePrefix(outer), netip.MustParsePrefix(inner)
+	return a.Overlaps(b) && a.Bits() <= b.Bits()
+}
+
 // admittedBy returns the clients that the rules let in on any port.
 func admittedBy(rules []awssim.Rule) (c crowd) {
 	for _, rule := range rules {
@@ -60,12 +76,22 @@ func admittedBy(rules []awssim.Rule) (c crowd) {
 }
 
 // admittedTo returns the clients that the rules let in on one port.
-func admittedTo(rules []awssim.Rule, port Port) crowd {
-	return admittedBy(slices.DeleteFunc(slices.Clone(rules), func(r awssim.Rule) bool {
-		return r.Protocol != "-1" && (!strings.EqualFold(r.Protocol, string(port.Protocol)) || port.Number < r.From || port.Number > r.To)
-	}))
+func admittedTo(rules []awssim.Rule, port Port) (c crowd) {
+	for _, rule := range rules {
+		if covers(rule, port) {
+			c |= within(rule.Peer)
+		}
+	}
+	return c
+}
+
+func covers(rule awssim.Rule, port Port) bool {
+	return rule.Protocol == "-1" || rule.From <= port.Number && port.Number <= rule.To && strings.EqualFold(rule.Protocol, string(port.Protocol))
 }
 
 func (p Port) from(client int) awssim.Flow {
 	return awssim.Flow{From: clients[client], Port: p.Number, Protocol: string(p.Protocol)}
 }
+
+// onNode returns the port as the nodes see it.
+func (p Port) onNode() Port { return Port{Protocol: p.Protocol, Number: p.NodePort} }

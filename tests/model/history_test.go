@@ -67,35 +67,50 @@ type history struct {
 	t *rapid.T
 	w *world.World
 
-	intents      map[string]model.Intent // of the Services that are not deleted
-	nodes        []string
-	nodeGroups   []string
-	lastNodePort int32
-	terminated   bool // an instance was, which may have vacated its group
+	intents    map[string]model.Intent // of the Services that are not deleted
+	nodes      []string
+	nodeGroups []string
+	nodePorts  []int32 // all that any Service has had
+	terminated bool    // an instance was, which may have vacated its group
 }
 
 func newHistory(t *rapid.T) *history {
 	w := world.New(t)
 	w.Sim.KeepCountsOnly()
-	w.Sim.Quotas.RulesPerGroup = 1000 // retained rules pile up, and a full group would hold Services
 	model.AddUserGroups(w.Sim)
 	secondPool := w.Sim.AddGroup(awssim.Group{Name: "second-pool", Tags: w.Cluster.Tags()})
 
 	h := &history{
 		Oracle: model.Watch(w), t: t, w: w,
-		intents: map[string]model.Intent{}, nodeGroups: []string{w.Cluster.NodeGroup, secondPool}, lastNodePort: 31000,
+		intents: map[string]model.Intent{}, nodeGroups: []string{w.Cluster.NodeGroup, secondPool},
 	}
 	switches := reflect.ValueOf(&w.Sim.Unverified).Elem()
 	for i, bits := 0, h.number("unverified", 1<<switches.NumField()); i < switches.NumField(); i++ {
 		switches.Field(i).SetBool(bits&(1<<i) != 0)
 	}
+	if h.oneIn(6, "quota of targets") {
+		h.LimitTargets(maxNodes - 1)
+	}
 	h.addNode()
+	h.w.Together(func() {
+		for _, name := range serviceNames[:pick(h, "inherited Services", 0, 0, 0, 0, 1, 2)] {
+			h.inherit(name)
+		}
+	})
+	if h.oneIn(3, "later Nodes in a user's group") {
+		h.nodeGroups = append(h.nodeGroups, h.groupID(model.UserPool))
+	}
 	h.reconfigure()
 	return h
 }
 
-// end turns the faults off, and checks the three outcomes.
-func (h *history) end() {
+func (h *history) groupID(name string) string {
+	group, _ := h.w.Sim.Group(name)
+	return group.ID
+}
+
+// calmDown turns the passing faults off, and checks that all comes right that no obstacle or lost tag is in the way of.
+func (h *history) calmDown() {
 	h.SetFaults(awssim.Faults{})
 	h.KillAfter(0)
 	if h.Down() {
@@ -104,6 +119,13 @@ func (h *history) end() {
 	if h.w.Sim.Unverified.RuleIDsReturn {
 		h.Pass(5 * time.Minute) // for so long, a rule that is back under its old ID looks like a stale read
 	}
+	h.RequireConverges()
+}
+
+// end checks the outcomes: first beside all that is still wrong, and then with that mended.
+func (h *history) end() {
+	h.calmDown()
+	h.mend()
 	h.w.Resync()
 	h.RequireConverges()
 	if h.terminated {
@@ -111,6 +133,17 @@ func (h *history) end() {
 	}
 	h.RequireAtRest()
 	h.RequireNoLeak()
+}
+
+func (h *history) mend() {
+	h.PutTagsBack()
+	h.RemoveObstacles()
+	for _, name := range serviceNames {
+		if intent := h.intents[name]; intent.Certificate == model.RefusedCertificate {
+			intent.Certificate = model.Certificate
+			h.edit(name, intent)
+		}
+	}
 }
 
 // number draws evenly from 0 to n-1, where rapid's own integers favour small ones. It shrinks to 0.

@@ -1,7 +1,7 @@
 package model
 
 import (
-	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -20,12 +20,26 @@ type Intent struct {
 	// Groups and Extra are names of user-owned groups.
 	Groups, Extra []string
 	Local         bool
+	Internal      bool
+	Certificate   string
+	// Tags are additional ones, as the annotation has them.
+	Tags string
 	// Policy is empty for that of the cloud-config.
 	Policy    config.SyncPolicy
 	SyncOff   bool
 	Mistake   Mistake
 	ClusterIP bool
+	// Elsewhere leaves the Service to another controller.
+	Elsewhere bool
+	Adopt     bool
 }
+
+// Certificates. AWS refuses the last.
+const (
+	Certificate        = "arn:aws:acm:us-east-1:123456789012:certificate/first"
+	NextCertificate    = "arn:aws:acm:us-east-1:123456789012:certificate/next"
+	RefusedCertificate = "arn:aws:acm:us-east-1:123456789012:certificate/refused"
+)
 
 // A Port is a port of a Service.
 type Port struct {
@@ -39,14 +53,28 @@ func TCP(number, nodePort int32) Port { return Port{v1.ProtocolTCP, number, node
 // A Mistake is bad input for which a Service must be held.
 type Mistake string
 
-// The mistakes.
+// Mistakes that leave it unclear who may connect.
 const (
 	BadRange     Mistake = "bad range"
 	BadPolicy    Mistake = "bad policy"
-	BadType      Mistake = "bad type"
 	Misspelling  Mistake = "misspelling"
 	MissingGroup Mistake = "missing group"
 )
+
+// Mistakes that have nothing to do with who may connect.
+const (
+	BadType     Mistake = "bad type"
+	BadInterval Mistake = "bad interval"
+	TooManyTags Mistake = "too many tags"
+)
+
+var fiftyTags = func() string {
+	pairs := make([]string, 50)
+	for i := range pairs {
+		pairs[i] = fmt.Sprintf("key-%d=value", i)
+	}
+	return strings.Join(pairs, ",")
+}()
 
 // Option writes the intent into a Service.
 func (i Intent) Option(s *v1.Service) {
@@ -64,6 +92,10 @@ func (i Intent) Option(s *v1.Service) {
 		{len(i.Groups) > 0, world.Groups(i.Groups...)},
 		{len(i.Extra) > 0, world.Annotate("extra-security-groups", strings.Join(i.Extra, ","))},
 		{i.Local, world.Local},
+		{i.Internal, world.Annotate("internal", "true")},
+		{i.Certificate != "", world.Annotate("ssl-cert", i.Certificate)},
+		{i.Tags != "", world.Annotate("additional-resource-tags", i.Tags)},
+		{i.Adopt, world.Annotate("adopt", "true")},
 		{i.Policy != "", world.Annotate("sync-policy", string(i.Policy))},
 		{i.SyncOff, world.Annotate("continuous-sync", "false")},
 		{i.ClusterIP, func(s *v1.Service) { s.Spec.Type = v1.ServiceTypeClusterIP }},
@@ -72,73 +104,12 @@ func (i Intent) Option(s *v1.Service) {
 		{i.Mistake == BadType, world.Annotate("type", "nbl")},
 		{i.Mistake == Misspelling, world.Annotate("security-group", "partners")},
 		{i.Mistake == MissingGroup, world.Groups("no-such-group")},
+		{i.Mistake == BadInterval, world.Annotate("healthcheck-interval", "often")},
+		{i.Mistake == TooManyTags, world.Annotate("additional-resource-tags", fiftyTags)},
+		{i.Elsewhere, world.Annotate("type", "external")},
 	} {
 		if setting.applies {
 			setting.option(s)
 		}
 	}
-}
-
-// A version is an intent under one cloud-config. Its methods are the manual, restated.
-// They take the live balancer, or nil, because its kind and its lack of groups cannot change.
-type version struct {
-	Intent
-	config  config.Config
-	deleted bool
-}
-
-func (v version) wantsBalancer() bool { return !v.deleted && !v.ClusterIP }
-
-func (v version) policy() config.SyncPolicy { return cmp.Or(v.Policy, v.config.SyncPolicy) }
-
-func (v version) syncs() bool { return v.config.ContinuousSync && !v.SyncOff }
-
-func (v version) held(b *awssim.Balancer) bool {
-	udp := slices.ContainsFunc(v.Ports, func(p Port) bool { return p.Protocol == v1.ProtocolUDP })
-	mistaken := v.Mistake != "" && (v.Mistake != MissingGroup || !v.groupless(b)) // which could attach none anyway
-	return v.wantsBalancer() && (mistaken || udp && v.Kind == awssim.Classic || b != nil && b.Kind != v.Kind)
-}
-
-func (v version) inForce(b *awssim.Balancer) bool { return v.wantsBalancer() && !v.held(b) }
-
-// primaryGroups take the place of a managed group.
-func (v version) primaryGroups() []string {
-	if len(v.Groups) > 0 {
-		return v.Groups
-	}
-	return v.config.DefaultSecurityGroups
-}
-
-func (v version) userGroups() []string { return slices.Concat(v.primaryGroups(), v.Extra) }
-
-func (v version) asksForGroups() bool { return len(v.userGroups()) > 0 || v.Mistake == MissingGroup }
-
-func (v version) unmanagedNLB() bool {
-	return v.Kind == awssim.Network && v.config.NLBSecurityGroupMode == config.NLBGroupsNone
-}
-
-func (v version) groupless(b *awssim.Balancer) bool {
-	if b != nil {
-		return len(b.Groups) == 0
-	}
-	return v.unmanagedNLB() && !v.asksForGroups()
-}
-
-// ranges are those that the controller is to enforce.
-func (v version) ranges(b *awssim.Balancer) []string {
-	switch {
-	case !v.groupless(b) && len(v.primaryGroups()) > 0:
-		return nil
-	case len(v.Ranges) > 0:
-		return v.Ranges
-	case v.groupless(b) && v.asksForGroups():
-		return nil
-	default:
-		return []string{world.Everyone}
-	}
-}
-
-// mayLackOwnGroup is for an NLB with only extra groups, which NLBSecurityGroupMode None gives no managed one.
-func (v version) mayLackOwnGroup(b *awssim.Balancer) bool {
-	return v.unmanagedNLB() && len(v.Extra) > 0 && !v.groupless(b)
 }

@@ -2,11 +2,12 @@ package model
 
 import (
 	"fmt"
-	"slices"
+	"reflect"
+	"time"
 
 	v1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
@@ -24,15 +25,32 @@ func (o *Oracle) Inherit(name string, intent Intent, provision world.Option) {
 	o.w.Create(name, intent.Option, func(object *v1.Service) {
 		defer o.lock()()
 		object.UID = types.UID(fmt.Sprintf("%08x-0000-4000-8000-000000000000", len(o.journal)))
-		s := &service{name: name, uid: string(object.UID), balancerName: world.BalancerName(object), nodePorts: sets.New[int32]()}
+		s := newService(object)
 		o.services = append(o.services, s)
 		o.ask(s, version{Intent: intent})
 		provision(object)
-		if b := o.balancer(s); b != nil {
-			s.open, s.sources = o.openPaths(b), o.admittedByAnyRule(s, b)
-			o.noticeInheritedNodeRules()
+		if _, exists := o.w.Sim.Balancer(s.balancerName); exists {
+			o.noticeInherited(s)
 		}
 	})
+}
+
+func (o *Oracle) noticeInherited(s *service) {
+	o.lookAgain()
+	for _, id := range s.b.Groups {
+		if _, userOwned := o.userGroups[o.groups[id].Name]; !userOwned {
+			s.ownGroups.Insert(id)
+		}
+	}
+	s.inherited, s.byAddress, s.sources = true, s.b.Kind == awssim.Network, admittedBy(o.gateRules(s))
+	s.everAsked.Insert(world.Everyone)
+	o.noticeInheritedNodeRules()
+}
+
+// AwaitsAdoption reports whether a Service's load balancer is still as another controller left it.
+func (o *Oracle) AwaitsAdoption(name string) bool {
+	defer o.lock()()
+	return o.service(name).inherited
 }
 
 // noticeInheritedNodeRules takes those that name a user's group for foreign: they cannot be told from hand-made ones.
@@ -56,31 +74,54 @@ func (o *Oracle) Edit(name string, intent Intent) {
 // Delete asks for a Service's deletion.
 func (o *Oracle) Delete(name string) {
 	o.w.T.Helper()
-	o.locked(func() { o.ask(o.service(name), version{deleted: true}) })
+	o.locked(func() {
+		s := o.service(name)
+		o.ask(s, version{Intent: Intent{Elsewhere: s.current().Elsewhere}, deleted: true})
+	})
 	o.w.Delete(name)
 }
 
+// ForceDelete removes a Service together with its finalizer.
+func (o *Oracle) ForceDelete(name string) {
+	o.w.T.Helper()
+	o.locked(func() {
+		s := o.service(name)
+		o.ask(s, version{Intent: s.current().Intent, deleted: s.current().deleted, vanished: true})
+	})
+	o.w.Edit(name, func(s *v1.Service) { s.DeletionTimestamp, s.Finalizers = new(metav1.Now()), nil })
+}
+
 func (o *Oracle) ask(s *service, v version) {
-	if v.deleted {
-		o.note("delete %s (%s)", s.name, s.balancerName)
+	if v.deleted || v.vanished {
+		o.note("delete %s (%s), by force: %t", s.name, s.balancerName, v.vanished)
 	} else {
 		o.note("%s (%s) asks for %+v", s.name, s.balancerName, v.Intent)
 	}
+	if o.stirredAt = time.Now(); len(s.versions) == 0 || !reflect.DeepEqual(v.Intent, s.current().Intent) {
+		s.askedAt = time.Now()
+	}
 	v.config = o.config
-	s.versions = append(s.versions, v)
+	o.addVersion(s, v)
 	for _, port := range v.Ports {
-		s.nodePorts.Insert(port.NodePort)
+		if v.hasNodePort(port.NodePort) && !v.vanished {
+			o.takeNodePort(s, port.NodePort)
+		}
 	}
 }
 
-// service returns the latest Service of a name.
-func (o *Oracle) service(name string) *service {
-	for _, s := range slices.Backward(o.services) {
-		if s.name == name {
-			return s
+func (o *Oracle) addVersion(s *service, v version) {
+	if len(s.versions) > 0 {
+		o.giveUp(s, v)
+		if !v.sameListeners(s.current()) {
+			s.forgetRefusals()
 		}
 	}
-	panic("model: there is no Service " + name)
+	s.versions = append(s.versions, v)
+	s.everAsked.Insert(v.Ranges...)
+	if len(v.Ranges) == 0 {
+		s.everAsked.Insert(world.Everyone)
+	}
+	o.noticeAbandoned(s)
 }
 
 // AddNode launches a worker, by default in the cluster's node group, and registers its Node.
@@ -88,6 +129,7 @@ func (o *Oracle) AddNode(groups ...string) awssim.Instance {
 	instance := o.w.Cluster.AddNode(groups...)
 	o.locked(func() {
 		o.note("add Node %s in %v", instance.ID, instance.Groups)
+		o.stirredAt = time.Now()
 		o.nodes.Insert(instance.ID)
 		o.nodeGroups.Insert(instance.Groups...)
 	})
@@ -123,7 +165,7 @@ func (o *Oracle) Exclude(id string, excluded bool) {
 func (o *Oracle) setTakesTraffic(id string, takes bool) {
 	defer o.lock()()
 	o.note("Node %s takes traffic: %t", id, takes)
-	if takes {
+	if o.stirredAt = time.Now(); takes {
 		o.nodes.Insert(id)
 	} else {
 		o.nodes.Delete(id)

@@ -1,22 +1,20 @@
 package model
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/util/sets"
-
-	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
-	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
 )
 
 // patience is how many resyncs a controller gets: one to outlast a back-off, one to read each balancer, and one for late reads.
 const patience = 3
 
 // eventually fails unless check passes, at once or within a few resyncs.
-func (o *Oracle) eventually(what string, check func() error) {
+func (o *Oracle) eventually(check func() error) {
 	o.w.T.Helper()
 	o.w.Settle()
 	for resyncs := 0; ; resyncs++ {
@@ -26,161 +24,57 @@ func (o *Oracle) eventually(what string, check func() error) {
 			return
 		}
 		if resyncs == patience {
-			o.fail(fmt.Sprintf("%s: %v", what, err))
+			o.fail(err.Error())
 		}
 		o.w.Resync()
 	}
 }
 
 // RequireConverges fails unless AWS comes to match every Service, as far as its policy promises.
+// One that is held, or has an obstacle or a lost tag in its own way, must still keep the promises that hold regardless.
 func (o *Oracle) RequireConverges() {
 	o.w.T.Helper()
-	o.eventually("no convergence", func() error {
+	o.eventually(func() error {
 		var gaps []error
 		for _, s := range o.services {
-			if err := o.gap(s, o.balancer(s)); err != nil {
-				gaps = append(gaps, fmt.Errorf("%s: %w; its Events: %v", s.name, err, o.w.Events(s.name)))
+			if err := cmp.Or(o.checkReuseCut(s), o.checkRegardless(s), o.checkLostTagNamed(s), o.checkConverged(s)); err != nil {
+				gaps = append(gaps, fmt.Errorf("%w; its Events: %v", err, o.w.Events(s.name)))
 			}
 		}
 		return errors.Join(gaps...)
 	})
 }
 
-func (o *Oracle) gap(s *service, b *awssim.Balancer) error {
+// checkRegardless checks what must come about whatever is wrong with a Service, or with any other.
+func (o *Oracle) checkRegardless(s *service) error {
+	if !s.attended() {
+		return o.checkCondition(s)
+	}
+	return cmp.Or(o.checkNarrowed(s), o.checkRestored(s), o.checkFollowsNodes(s), o.checkCondition(s))
+}
+
+func (o *Oracle) checkConverged(s *service) error {
+	var gap error
 	switch v := s.current(); {
-	case !v.wantsBalancer():
-		return o.leftovers(s, b)
-	case !v.syncs() && s.everEditedByHand: // manual edits last
-		return nil
-	case v.held(b) && len(o.w.Warnings(s.name)) == 0:
-		return errors.New("it is held with no Warning")
-	case v.held(b):
-		return o.targetGap(b)
-	case b == nil:
-		return errors.New("it has no load balancer")
+	case v.unattended():
+	case o.obstructed(s) || len(o.lostTags(s)) > 0:
+	case !v.wantsBalancer() && o.hasFinalizer(s):
+		gap = errors.New("it keeps its finalizer")
+	case !v.wantsBalancer() && !s.abandoned:
+		gap = o.leftovers(s)
+	case !v.wantsBalancer(), s.drifted && !v.syncs(), s.forgetful: // manual edits last
+	case s.held(v) || o.awaitsConsent(s):
+		if !slices.Contains(o.w.CurrentWarnings(s.name), o.w.Condition(s.name).Message) {
+			gap = errors.New("it is held with no Warning")
+		}
 	default:
-		return errors.Join(o.addressGap(s, b), o.targetGap(b), o.trafficGap(v, b), o.groupGap(s, b), o.surplus(s, b))
+		gap = o.gap(s)
 	}
-}
-
-func (o *Oracle) leftovers(s *service, b *awssim.Balancer) error {
-	switch {
-	case b != nil:
-		return errors.New("its load balancer is left")
-	case o.ownGroup(s) != "" && !s.late.orphaned:
-		return fmt.Errorf("its group %s is left", o.ownGroup(s))
-	case slices.ContainsFunc(o.w.Sim.TargetGroups(), func(g awssim.TargetGroup) bool { return g.Tags[serviceTag] == s.uid }):
-		return errors.New("a target group is left")
-	case o.hasFinalizer(s):
-		return errors.New("it keeps its finalizer")
-	default:
-		return nil
-	}
-}
-
-func (o *Oracle) ownGroup(s *service) string {
-	for _, group := range o.w.Sim.Groups() {
-		if group.Tags[serviceTag] == s.uid {
-			return group.ID
-		}
-	}
-	return ""
-}
-
-func (o *Oracle) addressGap(s *service, b *awssim.Balancer) error {
-	if published := o.w.Service(s.name).Status.LoadBalancer.Ingress; len(published) != 1 || published[0].Hostname != b.DNSName {
-		return fmt.Errorf("its address is %s, but its status has %v", b.DNSName, published)
+	if gap != nil {
+		return fmt.Errorf("no convergence: %s: %w", s.name, gap)
 	}
 	return nil
 }
-
-func (o *Oracle) targetGap(b *awssim.Balancer) error {
-	if b == nil {
-		return nil
-	}
-	for _, l := range b.Listeners {
-		targets := sets.New(b.Instances...)
-		group, _ := o.w.Sim.TargetGroup(l.TargetGroup)
-		for _, target := range group.Targets {
-			targets.Insert(target.ID)
-		}
-		if !targets.Equal(o.nodes) {
-			return fmt.Errorf("port %d has the targets %v, and the Nodes are %v", l.Port, sets.List(targets), sets.List(o.nodes))
-		}
-	}
-	return nil
-}
-
-func (o *Oracle) trafficGap(v version, b *awssim.Balancer) error {
-	if len(o.nodes) == 0 {
-		return nil
-	}
-	for _, port := range v.Ports {
-		for client := range clients {
-			verdict := o.w.Sim.Reaches(b.Name, port.from(client))
-			if o.wanted(v, b, port).has(client) && (!verdict.OK() || verdict.NodePort != port.NodePort) {
-				return fmt.Errorf("%s to port %v is %s", clients[client], port, verdict)
-			}
-		}
-	}
-	// A listener that upsert-only retains leads nowhere.
-	if verdict := o.w.Sim.HealthChecks(b.Name); !verdict.OK() && v.policy() != config.UpsertOnly {
-		return fmt.Errorf("health checks are %s", verdict)
-	}
-	return nil
-}
-
-// HandAttached is the name of the one user-owned group that tests may attach by hand. No Service may name it.
-const HandAttached = "attached-by-hand"
-
-func (o *Oracle) groupGap(s *service, b *awssim.Balancer) error {
-	v := s.current()
-	if v.groupless(b) {
-		return nil
-	}
-	for name, group := range o.userGroups {
-		wanted := slices.Contains(v.userGroups(), name)
-		if attached := slices.Contains(b.Groups, group.ID); attached != wanted && (name != HandAttached || v.policy() == config.Strict) {
-			return fmt.Errorf("group %s is attached: %t, and asked for: %t", name, attached, wanted)
-		}
-	}
-	if own := o.ownGroup(s); own != "" && len(v.primaryGroups()) > 0 {
-		return fmt.Errorf("it names user-owned groups, and still has its own, %s", own)
-	}
-	return nil
-}
-
-// surplus finds listeners and rules that the Service does not ask for, and that its policy does not keep.
-func (o *Oracle) surplus(s *service, b *awssim.Balancer) error {
-	v := s.current()
-	if v.policy() == config.UpsertOnly {
-		return nil
-	}
-	for _, port := range listening(b) {
-		asked := slices.ContainsFunc(v.Ports, func(p Port) bool { return p.Number == port.Number && p.Protocol == port.Protocol })
-		if !asked && (port.Number != HandMadePort || v.policy() == config.Strict) {
-			return fmt.Errorf("it still listens on %s port %d", port.Protocol, port.Number)
-		}
-	}
-	return o.surplusRule(s, b)
-}
-
-func (o *Oracle) surplusRule(s *service, b *awssim.Balancer) error {
-	v := s.current()
-	if v.groupless(b) && v.asksForGroups() && len(v.Ranges) == 0 {
-		return nil // it keeps the sources that it had
-	}
-	for _, rule := range o.gateRules(s, b) {
-		removable := ours(rule.Tags) || v.policy() == config.Strict && o.foreign[rule.ID].host == s
-		if removable && within(rule.Peer) != 0 && !slices.Contains(v.ranges(b), rule.Peer) {
-			return fmt.Errorf("rule %s of %s still admits a source that it does not ask for", rule, rule.Group)
-		}
-	}
-	return nil
-}
-
-// HandMadePort is the one port on which tests may add a listener by hand. No Service may have it.
-const HandMadePort = 9000
 
 // RequireAtRest fails if a resync, a reconcile of each Service or a restart writes to AWS.
 func (o *Oracle) RequireAtRest() {
@@ -208,24 +102,25 @@ func (o *Oracle) fail(violation string) {
 func (o *Oracle) living() (names []string) {
 	defer o.lock()()
 	for _, s := range o.services {
-		if !s.current().deleted {
+		if s.exists() {
 			names = append(names, s.name)
 		}
 	}
 	return names
 }
 
-// RequireNoLeak deletes every Service, and fails unless that leaves the starting inventory and the hand-made rules.
+// RequireNoLeak deletes every Service, and fails unless that leaves the starting inventory, the hand-made rules and the allowed orphans.
 func (o *Oracle) RequireNoLeak() {
 	o.w.T.Helper()
 	for _, name := range o.living() {
 		o.Delete(name)
 	}
-	o.eventually("the starting inventory is not restored", func() error {
-		want := sets.KeySet(o.foreign).Insert(o.inventory...).Insert(o.orphans()...)
+	o.eventually(func() error {
+		o.removeOrphans()
+		want := sets.KeySet(o.foreign).Insert(o.inventory...)
 		have := sets.New(o.w.Sim.Inventory()...)
 		if !have.Equal(want) {
-			return fmt.Errorf("leaked %v, and lost %v", sets.List(have.Difference(want)), sets.List(want.Difference(have)))
+			return fmt.Errorf("the starting inventory is not restored: leaked %v, and lost %v", sets.List(have.Difference(want)), sets.List(want.Difference(have)))
 		}
 		for _, s := range o.services {
 			if o.hasFinalizer(s) {
