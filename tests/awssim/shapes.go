@@ -16,10 +16,13 @@ const (
 // checkShape counts a request of the product among the Unsupported ones if there is no evidence that AWS accepts it.
 // The request is served all the same, so that one run shows every such shape.
 func (s *Sim) checkShape(req *http.Request, call Call) {
+	shape := shapes.Of(string(call.API), call.Action, call.Params)
+	if shape.Proven() && shapes.Noted(shape) { // which spares a look at the stack
+		return
+	}
 	if !strings.Contains(req.UserAgent(), product+"/") && !calledByProduct() {
 		return
 	}
-	shape := shapes.Of(string(call.API), call.Action, call.Params)
 	check(shapes.NoteSent(shape))
 	if !shape.Proven() {
 		defer s.lock()()

@@ -162,7 +162,7 @@ func TestRulesGetTheOwnerTagInTheCallThatMakesThem(t *testing.T) {
 		for _, rule := range slices.Concat(w.Sim.Rules(w.Cluster.NodeGroup), w.OwnGroup("web").Rules) {
 			made := !slices.Contains(before, rule.ID)
 			require.Equal(w.T, made, rule.Tags[world.OwnerTag] == world.ClusterID, rule)
-			require.Equal(w.T, made, rule.Description != "", rule)
+			require.Equal(w.T, made && rule.Peer != world.Everyone, rule.Description != "", "only node rules are described: %v", rule)
 			require.NotContains(w.T, rule.Tags, clusterTag)
 		}
 		require.Zero(w.T, w.Sim.Counts()["ec2:CreateTags"])

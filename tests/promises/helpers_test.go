@@ -78,8 +78,8 @@ func requireReason(w *world.World, reason string) {
 	require.Equal(w.T, reason, w.Condition("web").Reason, w.Condition("web").Message)
 }
 
-func eventsOf(w *world.World, name, reason string) []world.Event {
-	return slices.DeleteFunc(w.Events(name), func(e world.Event) bool { return e.Reason != reason })
+func openings(w *world.World, name string) []world.Event {
+	return slices.DeleteFunc(w.Events(name), func(e world.Event) bool { return e.Reason != "OpenedToEveryone" })
 }
 
 // refuse fails the calls that match, until the returned function is called.

@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -18,7 +19,7 @@ func TestNarrowingNeedsOnlyTheReadsThatItRestsOn(t *testing.T) {
 				w.Start()
 				w.Edit("web", officeOnly)
 				// Without these reads, an NLB without groups could not spare its health checks.
-				requireAdmits(w, len(w.Balancer("web").Groups) == 0, world.Stranger, 443)
+				requireOpen(w, len(w.Balancer("web").Groups) == 0, 443)
 			})
 		})
 	}
@@ -93,7 +94,42 @@ func TestDetachingDoesNotWaitForANodeThatIsUnreachableAnyway(t *testing.T) {
 				office, open := w.UserGroup("office", world.Office), w.UserGroup("open", world.Everyone)
 				serve(w, kind, world.Groups(office, open))
 				w.Edit("web", world.Groups(office), o(w))
-				requireAdmits(w, false, world.Stranger, 443)
+				requireOpen(w, false, 443)
+			})
+		})
+	}
+}
+
+func TestOneLockedNodeGroupKeepsNoOtherOpen(t *testing.T) {
+	for locked := range 2 {
+		t.Run(fmt.Sprint("pool ", locked), func(t *testing.T) {
+			world.Run(t, func(w *world.World) {
+				pools := []string{newPool(w, "a"), newPool(w, "b")}
+				nodes := []awssim.Instance{w.AddNode(pools[0]), w.AddNode(pools[1])}
+				options := groupless(w)
+				w.Start()
+				w.Create("web", options, fixedPort)
+				refuse(w, "UnauthorizedOperation", func(call awssim.Call) bool { return call.Write && call.Params.Get("GroupId") == pools[locked] })
+				w.Edit("web", officeOnly)
+				w.Resync()
+
+				flow := awssim.Flow{From: world.Stranger, Port: 443}
+				require.False(w.T, w.Sim.ReachesInstance(w.Balancer("web").Name, flow, nodes[1-locked].ID).OK())
+			})
+		})
+	}
+}
+
+func TestOneLockedNodeGroupKeepsNoNewPoolFromItsRule(t *testing.T) {
+	for locked := range 2 {
+		t.Run(fmt.Sprint("pool ", locked), func(t *testing.T) {
+			forEach(t, managed, world.With(), func(w *world.World) {
+				pools := []string{newPool(w, "a"), newPool(w, "b")}
+				refuse(w, "UnauthorizedOperation", func(call awssim.Call) bool { return call.Write && call.Params.Get("GroupId") == pools[locked] })
+				w.AddNode(pools[locked])
+				node := w.AddNode(pools[1-locked])
+				w.Resync()
+				require.NoError(w.T, w.Sim.ReachesInstance(w.Balancer("web").Name, awssim.Flow{From: world.Stranger, Port: 443}, node.ID).Err())
 			})
 		})
 	}

@@ -25,7 +25,7 @@ func requireOnlyTheServiceOpens(w *world.World) {
 
 	w.Edit("web", world.Ranges(world.Everyone))
 	w.RequireServes("web", world.Stranger)
-	require.Len(w.T, eventsOf(w, "web", "OpenedToEveryone"), 1)
+	require.Len(w.T, openings(w, "web"), 1)
 }
 
 func TestDroppedDefaultGroupsOpenNothing(t *testing.T) {
@@ -110,8 +110,8 @@ func TestOwnEditThatOpensAServiceIsAnnouncedOnce(t *testing.T) {
 		w.Resync()
 
 		w.RequireServes("web", world.Stranger)
-		require.Len(w.T, eventsOf(w, "web", "OpenedToEveryone"), 1)
-		require.Empty(w.T, eventsOf(w, "born-open", "OpenedToEveryone"))
+		require.Len(w.T, openings(w, "web"), 1)
+		require.Empty(w.T, openings(w, "born-open"))
 		requireReason(w, "InSync")
 	})
 }

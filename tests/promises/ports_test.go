@@ -9,10 +9,10 @@ import (
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
-func requireAdmits(w *world.World, want bool, from string, port int32) {
+func requireOpen(w *world.World, want bool, port int32) {
 	w.T.Helper()
-	got := w.Sim.ReachesAny(w.Balancer("web").Name, awssim.Flow{From: from, Port: port}).OK()
-	require.Equal(w.T, want, got, "whether %s reaches port %d; condition: %s", from, port, w.Condition("web").Reason)
+	got := w.Sim.ReachesAny(w.Balancer("web").Name, awssim.Flow{From: world.Stranger, Port: port}).OK()
+	require.Equal(w.T, want, got, "whether a stranger reaches port %d; condition: %s", port, w.Condition("web").Reason)
 }
 
 func TestDroppedDefaultGroupsOpenNoPortThatWasRestricted(t *testing.T) {
@@ -24,11 +24,11 @@ func TestDroppedDefaultGroupsOpenNoPortThatWasRestricted(t *testing.T) {
 			world.RunOnBoth(t, func(w *world.World, kind world.Option) {
 				w.Config.DefaultSecurityGroups = []string{w.Sim.AddGroup(awssim.Group{Name: "edge", Rules: rules})}
 				serve(w, kind, world.Ports(443, 8443))
-				requireAdmits(w, false, world.Stranger, 8443)
+				requireOpen(w, false, 8443)
 
 				w.Config.DefaultSecurityGroups = nil
 				w.Start()
-				requireAdmits(w, false, world.Stranger, 8443)
+				requireOpen(w, false, 8443)
 			})
 		})
 	}
@@ -45,7 +45,7 @@ func TestDroppedDisableSecurityGroupIngressOpensNothing(t *testing.T) {
 
 		w.Config.DisableSecurityGroupIngress = false
 		w.Start()
-		requireAdmits(w, false, world.Stranger, 443)
+		requireOpen(w, false, 443)
 	})
 }
 
@@ -54,7 +54,7 @@ func TestOwnEditThatOpensASecondPortIsAnnounced(t *testing.T) {
 		edge := w.Sim.AddGroup(awssim.Group{Name: "edge", Rules: []awssim.Rule{awssim.TCP(443, world.Everyone), awssim.TCP(8443, world.Office)}})
 		serve(w, world.Groups(edge), world.Ports(443, 8443))
 		w.Edit("web", unset("security-groups"))
-		requireAdmits(w, true, world.Stranger, 8443)
-		require.Len(w.T, eventsOf(w, "web", "OpenedToEveryone"), 1)
+		requireOpen(w, true, 8443)
+		require.Len(w.T, openings(w, "web"), 1)
 	})
 }

@@ -25,3 +25,9 @@ func NoteSent(shape Shape) error {
 	_, err = fmt.Fprintln(file, shape)
 	return errors.Join(err, file.Close())
 }
+
+// Noted reports whether this process has noted a shape already.
+func Noted(shape Shape) bool {
+	_, found := noted.Load(shape)
+	return found
+}
