@@ -100,7 +100,9 @@ func (d *differ) diffNodeAccess() error {
 	n := nodeAccessDiff{differ: d, needs: d.nodeNeeds(), grants: map[string][]sg.NodeNeed{}, history: d.grantHistory(pools, picker)}
 	for _, pool := range pools {
 		d.plan.Uses.Groups = append(d.plan.Uses.Groups, pool.groups...)
-		n.diffPool(pool, picker.Candidates(pool.groups))
+		if err := n.diffPool(pool, picker.Candidates(pool.groups)); err != nil {
+			return err
+		}
 	}
 	for _, groupID := range sets.List(sets.KeySet(n.grants)) {
 		if err := n.grantTo(groupID); err != nil {
@@ -119,7 +121,7 @@ func (d *differ) sourceStaysDetached() bool {
 	})
 }
 
-func (n *nodeAccessDiff) diffPool(pool pool, candidates []string) {
+func (n *nodeAccessDiff) diffPool(pool pool, candidates []string) error {
 	var rules []*firewall.Rule
 	for _, id := range pool.groups {
 		rules = append(rules, n.Firewall.Rules(id)...)
@@ -142,14 +144,30 @@ func (n *nodeAccessDiff) diffPool(pool pool, candidates []string) {
 		case len(writable) > 0:
 			n.grants[writable[0]] = append(n.grants[writable[0]], need)
 		case len(candidates) > 0:
-			n.report(OutOfSync, NodeAccessMissing, "The load balancer cannot reach Node %s: "+
-				"its group %s is one that the Service names as user-owned, so the controller does not edit it. "+
-				"Add the rule \"%s\" to it yourself", pool.nodes[0], candidates[0], need.Rule)
+			if err := n.leaveToUser(need, pool, candidates[0], rules); err != nil {
+				return err
+			}
 		default:
 			n.reportNoNodeGroup(pool)
-			return
+			return nil
 		}
 	}
+	return nil
+}
+
+// leaveToUser asks for a rule in a node group that the Service names. A health check that works does not move before it is there.
+func (n *nodeAccessDiff) leaveToUser(need sg.NodeNeed, pool pool, groupID string, rules []*firewall.Rule) error {
+	problem := fmt.Sprintf("its group %s is one that the Service names as user-owned, so the controller does not edit it. "+
+		"Add the rule \"%s\" to it yourself", groupID, need.Rule)
+	works := func(check sg.HealthCheck) bool {
+		probe := sg.Rule{Protocol: sg.TCP, From: check.Port, To: check.Port, Source: need.Rule.Source}
+		return slices.ContainsFunc(rules, func(r *firewall.Rule) bool { return r.Covers(probe) })
+	}
+	if pool.registered && need.Rule.From == n.Spec.Health.Port && slices.ContainsFunc(n.liveTraffic().HealthChecks, works) {
+		return hold(NodeAccessMissing, "its new health check could not reach Node %s: %s", pool.nodes[0], problem)
+	}
+	n.report(OutOfSync, NodeAccessMissing, "The load balancer cannot reach Node %s: %s", pool.nodes[0], problem)
+	return nil
 }
 
 func (n *nodeAccessDiff) reportNoNodeGroup(pool pool) {

@@ -34,8 +34,11 @@ func (n *nodeAccessDiff) diffClaims() {
 		claims.Insert(record.None)
 	}
 	n.replaceClaims(record.NodeRules, claims)
-	unclaimed := func(r *firewall.Rule) bool { return !claims.Has(RuleDigest(r.Rule)) }
-	n.plan.Releases = n.plan.Releases || !claims.HasAll(n.record.Values(record.NodeRules)...) || slices.ContainsFunc(n.clientNodeRules(), unclaimed)
+	// A rule for one of its node ports may be left from an earlier layout, or from the Service that had the port before.
+	stray := func(r *firewall.Rule) bool {
+		return r.Source.Group == "" && r.From == r.To && n.hasNodePort(r.From) && !claims.Has(RuleDigest(r.Rule))
+	}
+	n.plan.Releases = n.plan.Releases || !claims.HasAll(n.record.Values(record.NodeRules)...) || slices.ContainsFunc(n.Firewall.NodeRules(), stray)
 	n.reportLostClaims(needed)
 	n.recordHistory()
 }

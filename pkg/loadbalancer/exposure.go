@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/elb"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/firewall"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/plan"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/record"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/snapshot"
@@ -30,6 +31,13 @@ func (r *Reconciler) cutExposures(ctx context.Context) error {
 	var errs []error
 	for _, b := range r.exposingBalancers() {
 		errs = append(errs, r.cutExposuresOf(ctx, b))
+	}
+	// A node rule can outlive its listener, and even its balancer.
+	exposes := func(rule *firewall.Rule) bool {
+		return rule.Source.Group == "" && rule.From == rule.To && r.services.owner(rule.From) != nil
+	}
+	if slices.ContainsFunc(r.garbage(nil).Rules, exposes) {
+		errs = append(errs, r.sweepRules(ctx, nil, exposes))
 	}
 	return errors.Join(errs...)
 }

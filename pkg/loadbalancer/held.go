@@ -23,6 +23,9 @@ func (a *attempt) keepServing(ctx context.Context) error {
 		}
 		return err
 	}
+	if a.why == onAudit { // nothing else shows a Service with a mistake that a lost tag is back
+		logFailure(ctx, a.rereadBalancer(ctx), "Cannot read the load balancer")
+	}
 	if a.session.Balancer == nil {
 		return nil
 	}

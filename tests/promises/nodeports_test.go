@@ -117,3 +117,37 @@ func TestEarlierCleanUpDoesNotDeleteALaterBalancer(t *testing.T) {
 		require.Len(w.T, w.Sim.Balancers(), 1)
 	})
 }
+
+func TestRuleThatOutlivesItsListenerLeadsToNoOtherService(t *testing.T) {
+	world.Each(t, map[string]func(*world.World){
+		"the policy kept it": func(w *world.World) {
+			w.Edit("web", set("sync-policy", "upsert-only"), func(s *v1.Service) { s.Spec.Ports[0].NodePort = nodePort + 1 })
+		},
+		"the balancer and the Service vanished": func(w *world.World) {
+			w.Sim.DeleteBalancer(w.Balancer("web").Name)
+			forceDelete(w)
+			w.Start()
+		},
+	}, func(w *world.World, giveUpThePort func(*world.World)) {
+		serve(w, groupless(w), fixedPort)
+		node := w.ByHand("web").Targets()[0]
+		giveUpThePort(w)
+		w.Create("db", fixedPort, typo)
+		require.False(w.T, w.Sim.ReachesDirectly(node, awssim.Flow{From: world.Stranger, Port: nodePort}).OK())
+	})
+}
+
+func TestServiceIsNotInSyncWhileAStuckRuleOpensItsNodePort(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		serve(w, groupless(w), fixedPort)
+		allow := refuse(w, "UnauthorizedOperation", func(call awssim.Call) bool { return call.Action == "RevokeSecurityGroupIngress" })
+		forceDelete(w)
+		w.Start()
+		w.Create("db", fixedPort, officeOnly)
+		require.NotEqual(w.T, "InSync", w.Condition("db").Reason)
+
+		allow()
+		w.Resync()
+		require.Equal(w.T, "InSync", w.Condition("db").Reason)
+	})
+}

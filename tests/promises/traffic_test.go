@@ -264,3 +264,12 @@ func TestServiceThatIsHeldHalfwayThroughItsTakeoverComesToRest(t *testing.T) {
 		requireOfficeOnly(w)
 	})
 }
+
+func TestHealthCheckDoesNotMoveToAPortThatCannotBeOpened(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		serve(w, groupless(w), officeOnly)
+		w.Edit("web", world.Groups(w.Cluster.NodeGroup), world.Local)
+		require.NoError(w.T, w.Sim.HealthChecks(w.Balancer("web").Name).Err())
+		requireReason(w, "NodeAccessMissing")
+	})
+}
