@@ -26,7 +26,7 @@ func TestCheckFailsUntilTheRollbackIsPrepared(t *testing.T) {
 
 		w.Config.PrepareRollback = true
 		in(w).expect("check", 1, "still has changes to make for default/web", notSafeToSwap)
-		in(w).expect("plan --detailed-exitcode", 2, "PrepareRollback", "k8s-backend-test", `description ""`)
+		in(w).expect("plan --detailed-exitcode", 2, "PrepareRollback", "k8s-backend-test")
 		prepareRollback(w)
 		in(w).expect("check", 0, safeToSwap)
 		in(w).expect("plan --detailed-exitcode", 0)

@@ -3,6 +3,7 @@ package plan
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -204,7 +205,7 @@ func (n *nodeAccessDiff) coveredByOthers(need sg.NodeNeed, rules []*firewall.Rul
 	return admitted(need, rules, func(r *firewall.Rule, traffic sg.Rule) bool {
 		// The balancer's traffic comes from each of its groups alike.
 		sibling := slices.Contains(n.access.attach, string(traffic.Source.Group)) && slices.Contains(n.access.attach, string(r.Source.Group))
-		mayBeOurs := n.ownsRule(r) || r.Description == nodeRuleDescription // tags can show later than their rule
+		mayBeOurs := n.ownsRule(r) || strings.HasPrefix(r.Description, nodeRuleDescription) // tags can show later than their rule
 		return !mayBeOurs && (r.Covers(traffic) || sibling && r.CoversPorts(traffic))
 	})
 }

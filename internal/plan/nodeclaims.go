@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -34,13 +35,17 @@ func (n *nodeAccessDiff) diffClaims() {
 		claims.Insert(record.None)
 	}
 	n.replaceClaims(record.NodeRules, claims)
-	// A rule for one of its node ports may be left from an earlier layout, or from the Service that had the port before.
-	stray := func(r *firewall.Rule) bool {
-		return r.Source.Group == "" && r.From == r.To && n.hasNodePort(r.From) && !claims.Has(RuleDigest(r.Rule))
-	}
+	stray := func(r *firewall.Rule) bool { return n.AnswersFor(r) && !claims.Has(RuleDigest(r.Rule)) }
 	n.plan.Releases = n.plan.Releases || !claims.HasAll(n.record.Values(record.NodeRules)...) || slices.ContainsFunc(n.Firewall.NodeRules(), stray)
 	n.reportLostClaims(needed)
 	n.recordHistory()
+}
+
+// AnswersFor reports whether a node rule opens one of the Service's node ports to addresses, or did so when it was made.
+// It may be left from an earlier layout, or from the Service that had the port before.
+func (in Input) AnswersFor(rule *firewall.Rule) bool {
+	madeForIt := strings.HasSuffix(rule.Description, in.Spec.BalancerName())
+	return rule.Source.Group == "" && rule.From == rule.To && (madeForIt || in.hasNodePort(rule.From))
 }
 
 // reportLostClaims tells a record that somebody has edited by its having none of the rules, although they are in place.

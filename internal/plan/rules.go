@@ -80,6 +80,9 @@ func (d *differ) proposeClientRule(grants *batch, rule sg.Rule, owed sets.Set[st
 // grant adds rules to the balancer's own group, or to a node group.
 func (d *differ) grant(groupID string, rules []sg.Rule) func(context.Context, AWS) error {
 	grant := firewall.Grant{GroupID: groupID, Rules: rules, Description: nodeRuleDescription, Descriptions: d.nodeDescriptions}
+	if len(rules) > 0 && rules[0].Source.Group == "" {
+		grant.Description += " of " + d.Spec.BalancerName()
+	}
 	if groupID == d.groupID(sg.OwnGroup) {
 		// kubernetes/cloud-provider-aws would replace a client rule that has a description.
 		grant = firewall.Grant{GroupID: groupID, Rules: rules, ServiceUID: d.Spec.UID}

@@ -36,7 +36,9 @@ func (r *Reconciler) cutExposures(ctx context.Context) error {
 	exposes := func(rule *firewall.Rule) bool {
 		return rule.Source.Group == "" && rule.From == rule.To && r.services.owner(rule.From) != nil
 	}
-	if slices.ContainsFunc(r.garbage(nil).Rules, exposes) {
+	_, err := r.firewall.Read(ctx, snapshot.Cached)
+	logFailure(ctx, err, "Cannot look for node rules that lead to another Service")
+	if err == nil && slices.ContainsFunc(r.garbage(nil).Rules, exposes) {
 		errs = append(errs, r.sweepRules(ctx, nil, exposes))
 	}
 	return errors.Join(errs...)

@@ -101,7 +101,7 @@ func (a *attempt) answersFor(ctx context.Context, rule *firewall.Rule) bool {
 	in := a.known()
 	in.Firewall = a.firewall.View()
 	source := in.Firewall.Group(string(rule.Source.Group))
-	if source == nil && slices.Contains(nodePorts(a.service), rule.From) || source != nil && source.ServiceUID() == a.spec.UID {
+	if in.AnswersFor(rule) || source != nil && source.ServiceUID() == a.spec.UID {
 		return true
 	}
 	// After a restart, only the Service's groups tell what its deleted balancer relied on.

@@ -151,3 +151,13 @@ func TestServiceIsNotInSyncWhileAStuckRuleOpensItsNodePort(t *testing.T) {
 		require.Equal(w.T, "InSync", w.Condition("db").Reason)
 	})
 }
+
+func TestStuckRuleOfADroppedNodePortIsStillReportedAfterARestart(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		serve(w, groupless(w), fixedPort)
+		refuse(w, "UnauthorizedOperation", func(call awssim.Call) bool { return call.Action == "RevokeSecurityGroupIngress" })
+		w.Edit("web", func(s *v1.Service) { s.Spec.Ports[0].NodePort = nodePort + 1 })
+		w.Start()
+		requireReason(w, "PermissionMissing")
+	})
+}
