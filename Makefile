@@ -17,6 +17,9 @@ SEED        := 1
 # The race detector needs a C compiler; without one the tests run all the same.
 RACE ?= $(shell [ "$$(go env CGO_ENABLED)" = 1 ] && command -v $$(go env CC) >/dev/null && echo -race)
 
+# These run the same code as the other tests, hundreds of times over. The race detector would make them five times slower.
+SWEEPS := budget crash iam promises rollback
+
 RELEASE_BINARIES = $(ARCHS:%=bin/linux-%/$(NAME))
 
 .PHONY: help build demo dev test test-unit test-e2e test-image test-terraform contract contract-clean lint generate bench soak image dist clean FORCE
@@ -36,9 +39,10 @@ dev: build bin/demo ## Leave that stack running, for kubectl and the AWS CLI
 
 test: test-unit test-e2e ## Run the unit and end-to-end tests
 
-test-unit: ## Run the unit tests, with the race detector if there is a C compiler
+test-unit: ## Run the unit tests, most with the race detector if there is a C compiler
 	sent=$$(mktemp) && trap 'rm -f "$$sent"' EXIT && \
-	SHAPES_SENT=$$sent go test $(RACE) $$(go list ./... | grep -v /tests/e2e) && \
+	SHAPES_SENT=$$sent go test $(RACE) $$(go list ./... | grep -v $(addprefix -e /tests/,e2e $(SWEEPS))) && \
+	SHAPES_SENT=$$sent go test $(addprefix ./tests/,$(SWEEPS)) && \
 	go test $(RACE) ./tests/shapes -run TestSomeTestSentEveryRow -sent "$$sent"
 
 test-e2e: build ## Run the end-to-end tests
