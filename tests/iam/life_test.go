@@ -69,12 +69,24 @@ func createAndLive(w *world.World, k kind) {
 	w.Create("web", k.option)
 	requireInSync(w)
 	w.RequireServes("web", world.Stranger)
+	describeClientRules(w)
 	for _, w.Config.PrepareRollback = range []bool{true, false} {
 		w.Start()
 		w.Resync()
 		requireInSync(w)
 	}
 	editAndDelete(w, k)
+}
+
+// describeClientRules leaves them as an earlier release did, which a rollback has to undo.
+func describeClientRules(w *world.World) {
+	for _, id := range w.Balancer("web").Groups {
+		for _, rule := range w.Sim.Rules(id) {
+			w.Sim.RevokeRule(rule.ID)
+			rule.Description = "Clients of Service default/web"
+			w.Sim.AddRule(id, rule)
+		}
+	}
 }
 
 // under runs a test for both kinds and each role, and fails it if IAM refuses anything.
