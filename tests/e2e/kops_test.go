@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 	v1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/stack"
 )
@@ -84,11 +85,18 @@ func TestOverlay(t *testing.T) {
 		c.assertAccess(t, service, officeClient)
 	})
 
-	t.Run("an empty ConfigMap is the way out", func(t *testing.T) {
+	t.Run("an empty ConfigMap is the way out, but only the Service opens itself", func(t *testing.T) {
 		_, err := configMaps.Create(c.ctx, &v1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
 		require.NoError(t, err)
 		require.NoError(t, controller.Restart())
 
+		_, err = c.AwaitEvent(c.ctx, service, func(event v1.Event) bool { return event.Reason == "OpeningNeedsConsent" })
+		require.NoError(t, err)
+		c.assertAccess(t, service, officeClient)
+
+		everyone := []byte(`{"spec": {"loadBalancerSourceRanges": ["0.0.0.0/0"]}}`)
+		_, err = c.Client.CoreV1().Services(service.Namespace).Patch(c.ctx, service.Name, types.MergePatchType, everyone, metav1.PatchOptions{})
+		require.NoError(t, err)
 		c.awaitInSync(t, service, metav1.ConditionTrue)
 		assert.NotContains(t, groupsOf(service), office)
 		assert.NoError(t, c.reaches(service, stranger))
