@@ -82,9 +82,9 @@ func (s *Session) confirmGone(ctx context.Context) error {
 		return nil
 	}
 	switch err := s.driver().addTags(ctx, b.handle(), map[string]string{record.ServiceUIDTag: s.serviceUID}); {
-	case err == nil:
+	case err == nil, awserr.IsDenied(err): // a policy that asks for a tag denies what is late and what is gone alike
 		return errNotListedYet
-	case awserr.IsNotFound(err), awserr.IsDenied(err): // a policy that asks for a tag denies what does not exist
+	case awserr.IsNotFound(err):
 		s.inventory.recent.unlisted.Remove(b.Hostname)
 		return nil
 	default:

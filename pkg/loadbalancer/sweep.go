@@ -30,14 +30,15 @@ func (r *Reconciler) shared(pending []plan.Uses) plan.Shared {
 	}
 }
 
-// unlisted returns the Services whose published balancers are not listed, while an earlier process may only just have made them.
+// unlisted returns the Services whose balancers are not listed, while an earlier process may only just have made them.
 func (r *Reconciler) unlisted() sets.Set[string] {
 	uids := sets.New[string]()
 	if time.Since(r.startedAt) > snapshot.MaxLag {
 		return uids
 	}
 	for _, service := range r.services.all() {
-		if wantsBalancer(service) && len(service.Status.LoadBalancer.Ingress) > 0 && len(r.inventory.Named(Name(service))) == 0 {
+		begun := len(service.Status.LoadBalancer.Ingress) > 0 || len(r.firewall.View().OwnGroups(string(service.UID))) > 0
+		if wantsBalancer(service) && begun && len(r.inventory.Named(Name(service))) == 0 {
 			uids.Insert(string(service.UID))
 		}
 	}
