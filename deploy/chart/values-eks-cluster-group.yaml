@@ -1,4 +1,4 @@
-# On EKS: keep the cluster security group on self-managed workers, and leave the rest to AWS.
+# On EKS: keep the cluster security group on self-managed workers, and leave the rest to AWS. See docs/guides/install-eks.md.
 #
 # Also set cloudConfig.Region, cloudConfig.VPC and cloudConfig.KubernetesClusterID (the cluster's name),
 # and give the ServiceAccount an IAM role, by EKS Pod Identity or with

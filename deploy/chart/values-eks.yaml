@@ -7,7 +7,7 @@
 #     annotations:
 #       eks.amazonaws.com/role-arn: arn:aws:iam::123456789012:role/aws-cloud-controller-manager
 loadBalancerClassOnly: true
-# An overlay could turn RequireLoadBalancerClass off.
+# Ignore the overlay ConfigMap, which could otherwise turn RequireLoadBalancerClass off.
 disableConfigOverlay: true
 
 kind: Deployment

@@ -7,13 +7,13 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Keys of the cloud-config's [Global] section. Region, VPC and cluster ID come from instance metadata
-# unless they are given here. A change restarts the pods.
+# Keys of the cloud-config's [Global] section; see docs/reference/configuration.md. The region, VPC and cluster ID
+# come from instance metadata unless you give them here. A change restarts the pods.
 cloudConfig: {}
 #  DefaultSecurityGroups: [office-only]
 #  SyncPolicy: upsert-only
 
-# [Policy] sections, in order: limits and defaults for tenants.
+# Tenant policies, in order: the [Policy] sections of the cloud-config. See docs/guides/tenants.md.
 policies: []
 #  - Name: tenants
 #    Namespaces: [team-*]
@@ -31,8 +31,8 @@ disableConfigOverlay: false
 apiServerHost: ""
 apiServerPort: 6443
 
-# Run only the controller that keeps the cluster security group on workers, with the few permissions
-# that takes. For EKS, where AWS runs the others; see values-eks-cluster-group.yaml.
+# Run only the controller that keeps the cluster security group on workers, with only the permissions
+# that it needs. For EKS, where AWS runs the other controllers; see values-eks-cluster-group.yaml.
 clusterGroupOnly: false
 
 # Run only the load balancer controller, under a lease of its own, and leave the Services that have no
@@ -40,11 +40,11 @@ clusterGroupOnly: false
 loadBalancerClassOnly: false
 
 # Leave out the rights to read Pods and EndpointSlices, and to record targets in ConfigMaps. A Service that asks for
-# pod targets, or names target groups of your own, is then held, and no readiness gate is answered.
+# pod targets, or names target groups of your own, is then held, and pods that have the readiness gate do not become ready.
 disablePodTargets: false
 
 # Add the readiness gate aws-ccm/load-balancer-ready to each new pod in the namespaces that have the label
-# aws-ccm/inject-readiness-gate=enabled. It takes a MutatingAdmissionPolicy, which is on by default from Kubernetes 1.36.
+# aws-ccm/inject-readiness-gate=enabled. This needs MutatingAdmissionPolicy, which is on by default from Kubernetes 1.36.
 injectReadinessGate: false
 
 # Set to the pod CIDR to keep a VPC route to each Node's pods. Leave empty if the CNI routes pods.
@@ -62,13 +62,13 @@ hostNetwork: true
 # HTTPS, for /healthz and /metrics.
 port: 10258
 
-# Replaced whole, unlike a nodeSelector, which Helm would merge with this default.
+# The Nodes that run the controller. Your list replaces this one. A nodeSelector is not used, because Helm would merge yours with the default.
 nodeSelectorTerms:
   - matchExpressions:
       - key: node-role.kubernetes.io/control-plane
         operator: Exists
 tolerations:
-  # A Deployment's pods still leave a Node that has failed. These come first, since the first match counts.
+  # These two let a Deployment's pods leave a Node that has failed. They come first, because the first match counts.
   - key: node.kubernetes.io/not-ready
     operator: Exists
     effect: NoExecute
@@ -77,7 +77,7 @@ tolerations:
     operator: Exists
     effect: NoExecute
     tolerationSeconds: 300
-  # Every other taint: a network plugin may keep its own until this controller has given the Node an address.
+  # Tolerate every other taint. A network plugin may keep its taint until this controller has given the Node an address.
   - operator: Exists
 priorityClassName: system-cluster-critical
 
@@ -100,7 +100,7 @@ serviceMonitor:
   interval: 30s
   # As in a ServiceMonitor's endpoint. Left empty, the certificate is not verified, since the controller makes its own at each start.
   tlsConfig: {}
-  # Likewise. Left empty, Prometheus sends the token of its own ServiceAccount.
+  # As in a ServiceMonitor's endpoint. Left empty, Prometheus sends the token of its own ServiceAccount.
   authorization: {}
 
 # A PrometheusRule.

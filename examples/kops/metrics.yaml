@@ -14,7 +14,7 @@ subjects:
     name: aws-cloud-controller-manager
     namespace: kube-system
 ---
-# It has the labels that the chart's ServiceMonitor selects.
+# This Service has the labels that the chart's ServiceMonitor selects.
 apiVersion: v1
 kind: Service
 metadata:

@@ -1,5 +1,5 @@
 # kops passes only four cloud-config keys, so others go in this ConfigMap, which is read at start.
-# To stop using it, empty cloud.conf. If the ConfigMap disappears instead, every Service is held.
+# To stop using it, empty cloud.conf. Do not delete the ConfigMap, because that can hold every Service: see docs/reference/configuration.md.
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -33,7 +33,7 @@ metadata:
   name: aws-cloud-controller-manager-pod-targets
   namespace: kube-system
 rules:
-  # The record of the pod addresses that are registered.
+  # The ledger: the ConfigMaps in which the controller lists the targets that it has registered.
   - apiGroups: [""]
     resources: [configmaps]
     resourceNames:

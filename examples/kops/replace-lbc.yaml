@@ -1,5 +1,5 @@
 # The rights for ReplaceLoadBalancerController: to see whether the AWS Load Balancer Controller still runs,
-# and to release its bindings. Its Services with pod targets need pod-targets.yaml too.
+# and to release its TargetGroupBindings. Its Services with pod targets need pod-targets.yaml too.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -12,7 +12,7 @@ rules:
   - apiGroups: [elbv2.k8s.aws]
     resources: [targetgroupbindings]
     verbs: [get, list, patch, delete]
-  # For the command check, which names the webhooks that it leaves behind.
+  # For the command check, which names the webhooks that the AWS Load Balancer Controller leaves behind.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     verbs: [list]

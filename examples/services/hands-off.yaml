@@ -1,4 +1,5 @@
-# An internal NLB that changes only when this Service does. Manual edits are reported, not undone.
+# An internal NLB with continuous sync off. The controller reports manual edits in AWS, and does not undo them
+# until you edit the Service. See docs/concepts/sync-policies.md.
 apiVersion: v1
 kind: Service
 metadata:

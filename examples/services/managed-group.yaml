@@ -1,5 +1,5 @@
-# A Classic load balancer with a group of its own, which admits the source ranges.
-# Rules that you add to that group by hand stay.
+# A Classic load balancer with a managed security group, which admits the source ranges.
+# The controller keeps the rules that you add to that security group by hand.
 apiVersion: v1
 kind: Service
 metadata:

@@ -1,4 +1,4 @@
-# The group office-only is attached as it is. No other group is made, and no rule is added to it.
+# An NLB with your security group office-only. The controller attaches it as it is, and makes no other security group.
 apiVersion: v1
 kind: Service
 metadata:

@@ -35,7 +35,7 @@ variable "allowed_cidrs" {
   type        = list(string)
 }
 
-# The controller adds a rule to the workers' group that admits this one, and removes it with the Service.
+# The controller adds a rule to the node security group that admits this security group, and removes it with the Service.
 resource "aws_security_group" "web" {
   name        = "web-load-balancer"
   description = "Clients that may reach the load balancer web"
