@@ -15,6 +15,7 @@ import (
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cli/audit"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/lbcsim"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
@@ -74,7 +75,7 @@ func TestAuditsCommandsRemoveAllThatAServiceLeftAndNothingElse(t *testing.T) {
 	theirs := func(kind world.Option) maker {
 		return maker{audit.Incumbent, func(w *world.World, name string) { madeByIncumbent(w, name, kind, forOffice) }}
 	}
-	lbc := func(flags world.LBC) maker {
+	lbc := func(flags lbcsim.Flags) maker {
 		return maker{audit.LBC, func(w *world.World, name string) {
 			w.Create(name, world.LBCClass, forOffice)
 			w.ProvisionByLBC(name, flags)
@@ -82,7 +83,7 @@ func TestAuditsCommandsRemoveAllThatAServiceLeftAndNothingElse(t *testing.T) {
 	}
 	world.Each(t, map[string]maker{
 		"our Classic": ours(world.Classic), "our NLB": ours(world.NLB), "the incumbent's Classic": theirs(world.Classic), "the incumbent's NLB": theirs(world.NLB),
-		"LBC's": lbc(world.LBC{}), "LBC's without groups": lbc(world.LBC{Groupless: true}), "LBC's without a shared group": lbc(world.LBC{NoBackendGroup: true}),
+		"LBC's": lbc(lbcsim.Flags{}), "LBC's without groups": lbc(lbcsim.Flags{Groupless: true}), "LBC's without a shared group": lbc(lbcsim.Flags{NoBackendGroup: true}),
 	}, func(w *world.World, m maker) {
 		w.AddNode()
 		empty := w.Sim.Inventory()
@@ -167,7 +168,7 @@ func TestAuditPassesOverAnotherClustersLBC(t *testing.T) {
 	world.Run(t, func(w *world.World) {
 		w.AddNode()
 		w.Create("web", world.LBCClass)
-		w.ProvisionByLBC("web", world.LBC{ClusterName: "neighbour"})
+		w.ProvisionByLBC("web", lbcsim.Flags{ClusterName: "neighbour"})
 		vanish(w, "web")
 		assert.Empty(w.T, audited(w).Leftovers)
 	})

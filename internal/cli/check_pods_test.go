@@ -13,6 +13,7 @@ import (
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cli/check"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/lbcsim"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
@@ -121,7 +122,7 @@ func TestTheCommandsKnowOfPodsThatWereLBCsDefault(t *testing.T) {
 		w.Config.ReplaceLoadBalancerController = true
 		pod := w.AddPod("web", "web-0", world.On(w.AddNode()))
 		w.Create("web", world.LBCClass)
-		w.ProvisionByLBC("web", world.LBC{ToPods: true})
+		w.ProvisionByLBC("web", lbcsim.Flags{ToPods: true})
 		in(w).expect("check", 0, "AWS can reach 1 ready pod", "the right to list, watch pods")
 		const moved = "apiVersion: v1\nkind: Service\nmetadata: {name: web}\nspec: {type: LoadBalancer, selector: {app: web}, ports: [{port: 443, targetPort: 8443}]}"
 		shell{World: w, stdin: moved}.expect("plan -f -", 0, "+ target "+pod+":8443")

@@ -9,6 +9,7 @@ import (
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cli/preview"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/lbcsim"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
@@ -140,7 +141,7 @@ func TestPlanPreviewsAnAdoptionFromLBC(t *testing.T) {
 		rule := w.LBCRules()[0].ID
 		adoption := []string{
 			"> load balancer " + made.Balancer, "> security group " + made.FrontGroup, "- attached group " + made.BackendGroup,
-			"- binding TargetGroupBinding " + made.TargetGroups[443], "- finalizer " + world.LBCFinalizer, "stay because other load balancers may use them",
+			"- binding TargetGroupBinding " + made.TargetGroups[443], "- finalizer " + lbcsim.Finalizer, "stay because other load balancers may use them",
 		}
 		stop := w.RenewLBCLease()
 		in(w).expect("plan --detailed-exitcode", 1, append(adoption, "is held", "renewing its lease", "Once that controller has stopped, it would do this:")...)

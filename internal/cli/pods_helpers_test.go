@@ -12,6 +12,7 @@ import (
 	k8stesting "k8s.io/client-go/testing"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/lbcsim"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
@@ -69,9 +70,9 @@ func allowTheRest(w *world.World) {
 }
 
 // leaveToLBC gives the world a Service named web with one pod, as the AWS Load Balancer Controller has set it up.
-func leaveToLBC(w *world.World) world.MadeByLBC {
+func leaveToLBC(w *world.World) lbcsim.Made {
 	w.Config.ReplaceLoadBalancerController = true
 	w.AddPod("web", "web-0", world.On(w.AddNode()))
 	w.Create("web", world.LBCClass, world.Annotate("nlb-target-type", "ip"), world.TargetPort("8080"))
-	return w.ProvisionByLBC("web", world.LBC{})
+	return w.ProvisionByLBC("web", lbcsim.Flags{})
 }

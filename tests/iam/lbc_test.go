@@ -8,6 +8,7 @@ import (
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/iampolicy"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/lbcsim"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
@@ -22,7 +23,7 @@ func rolesInPlaceOfLBC(t *testing.T) map[string]awssim.Role {
 	}
 }
 
-func inheritFromLBC(w *world.World, node awssim.Instance, flags world.LBC) {
+func inheritFromLBC(w *world.World, node awssim.Instance, flags lbcsim.Flags) {
 	w.Config.ReplaceLoadBalancerController = true
 	w.Create("web", world.LBCClass, set("nlb-target-type", "ip"), set("scheme", "internet-facing"), world.TargetPort("8080"))
 	w.AddPod("web", "first", world.On(node))
@@ -30,7 +31,7 @@ func inheritFromLBC(w *world.World, node awssim.Instance, flags world.LBC) {
 }
 
 func TestWhatLBCMadeIsAdoptedAndLivesOnUnderEachRole(t *testing.T) {
-	for name, flags := range map[string]world.LBC{"defaults": {}, "untagged listeners": {UntaggedListeners: true}} {
+	for name, flags := range map[string]lbcsim.Flags{"defaults": {}, "untagged listeners": {UntaggedListeners: true}} {
 		t.Run(name, func(t *testing.T) {
 			underEach(t, rolesInPlaceOfLBC(t), func(w *world.World, node awssim.Instance) {
 				inheritFromLBC(w, node, flags)
@@ -54,7 +55,7 @@ func TestWhatLBCMadeIsAdoptedAndLivesOnUnderEachRole(t *testing.T) {
 
 func TestWhatLBCMadeIsDeletedBeforeAnAdoptionUnderEachRole(t *testing.T) {
 	underEach(t, rolesInPlaceOfLBC(t), func(w *world.World, node awssim.Instance) {
-		inheritFromLBC(w, node, world.LBC{})
+		inheritFromLBC(w, node, lbcsim.Flags{})
 		w.Delete("web")
 		w.Start()
 		w.Resync()
@@ -66,7 +67,7 @@ func TestWhatLBCMadeIsDeletedBeforeAnAdoptionUnderEachRole(t *testing.T) {
 
 func TestTargetsFollowThePodsBeforeAnAdoptionFromLBCUnderEachRole(t *testing.T) {
 	underEach(t, rolesInPlaceOfLBC(t), func(w *world.World, node awssim.Instance) {
-		inheritFromLBC(w, node, world.LBC{})
+		inheritFromLBC(w, node, lbcsim.Flags{})
 		w.Edit("web", set("sync-policy", "mistyped"))
 		w.Start()
 		second := w.AddPod("web", "second", world.On(node))
@@ -80,11 +81,11 @@ func TestWithoutReplaceLBCTheBalancerKeepsServingAndTheWarningNamesTheAction(t *
 	role := roles(t)[whole]
 	world.Run(t, func(w *world.World) {
 		w.Sim.Enforce(role)
-		inheritFromLBC(w, w.AddNode(), world.LBC{})
+		inheritFromLBC(w, w.AddNode(), lbcsim.Flags{})
 		defer w.KeepServing("web", world.Stranger)()
 		w.Start()
 		w.Resync()
 		w.RequireWarning("web", "elasticloadbalancing:AddTags")
-		require.Contains(w.T, w.Service("web").Finalizers, world.LBCFinalizer)
+		require.Contains(w.T, w.Service("web").Finalizers, lbcsim.Finalizer)
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/lbcsim"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
@@ -22,7 +23,7 @@ func asking(options ...world.Option) layout {
 	return func(*cluster) world.Option { return world.With(options...) }
 }
 
-func (l layout) under(flags world.LBC) layout {
+func (l layout) under(flags lbcsim.Flags) layout {
 	return func(c *cluster) world.Option {
 		c.flags = flags
 		return l(c)
@@ -47,7 +48,7 @@ func usersBackendGroup(c *cluster) world.Option {
 }
 
 var (
-	groupless = world.LBC{Groupless: true}
+	groupless = lbcsim.Flags{Groupless: true}
 	layouts   = map[string]layout{
 		"pods":                     asking(toPods),
 		"instances":                asking(toInstances),
@@ -59,20 +60,20 @@ var (
 		"NodePort":                 asking(external, set("nlb-target-type", "instance"), ofType(v1.ServiceTypeNodePort)),
 		"ClusterIP":                asking(external, set("nlb-target-type", "ip"), ofType(v1.ServiceTypeClusterIP)),
 		"a name":                   asking(toPods, set("name", "Shop-Front")),
-		"a name on a ClusterIP":    asking(set("type", "nlb-ip"), set("name", "shop"), ofType(v1.ServiceTypeClusterIP), consent).under(world.LBC{ClusterName: "prod"}),
+		"a name on a ClusterIP":    asking(set("type", "nlb-ip"), set("name", "shop"), ofType(v1.ServiceTypeClusterIP), consent).under(lbcsim.Flags{ClusterName: "prod"}),
 		"a named port":             asking(toPods, world.TargetPort("http")),
 		"TCP and UDP":              asking(toPods, world.AddPort(v1.ProtocolUDP, 53, 0)),
 		"TLS":                      asking(toPods, set("ssl-cert", certificate+","+otherCertificate), set("backend-protocol", "ssl")),
-		"a TLS policy by flag":     asking(toInstances, set("ssl-cert", certificate)).under(world.LBC{TLSPolicy: "ELBSecurityPolicy-TLS13-1-2-2021-06"}),
+		"a TLS policy by flag":     asking(toInstances, set("ssl-cert", certificate)).under(lbcsim.Flags{TLSPolicy: "ELBSecurityPolicy-TLS13-1-2-2021-06"}),
 		"the PROXY protocol":       asking(toPods, set("proxy-protocol", "*")),
 		"attributes and tags": asking(toPods, set("attributes", "load_balancing.cross_zone.enabled=true"), set("additional-resource-tags", "team=shop"),
-			set("target-group-attributes", "preserve_client_ip.enabled=true")).under(world.LBC{Tags: awssim.Tags{"env": "prod"}}),
+			set("target-group-attributes", "preserve_client_ip.enabled=true")).under(lbcsim.Flags{Tags: awssim.Tags{"env": "prod"}}),
 		"public":                       asking(toPods, set("scheme", "internet-facing")),
-		"public by flag":               asking(toPods).under(world.LBC{Public: true}),
-		"pods by flag":                 asking(world.LBCClass).under(world.LBC{ToPods: true}),
-		"another cluster name":         asking(toPods).under(world.LBC{ClusterName: "prod"}),
-		"untagged listeners":           asking(toPods).under(world.LBC{UntaggedListeners: true}),
-		"no backend group":             asking(toPods).under(world.LBC{NoBackendGroup: true}),
+		"public by flag":               asking(toPods).under(lbcsim.Flags{Public: true}),
+		"pods by flag":                 asking(world.LBCClass).under(lbcsim.Flags{ToPods: true}),
+		"another cluster name":         asking(toPods).under(lbcsim.Flags{ClusterName: "prod"}),
+		"untagged listeners":           asking(toPods).under(lbcsim.Flags{UntaggedListeners: true}),
+		"no backend group":             asking(toPods).under(lbcsim.Flags{NoBackendGroup: true}),
 		"a user's backend group":       usersBackendGroup,
 		"multi-cluster":                asking(toPods, set("multi-cluster-target-group", "true")),
 		"a user's group":               behindUsersGroup(false, toPods),
@@ -336,7 +337,7 @@ func TestRuleForTheServicesGroupGoesWithIt(t *testing.T) {
 		before := c.Sim.Inventory()
 		c.Create("web", toPods)
 		c.AddPod("web", "web-1", world.Pod{PodSpec: awssim.PodSpec{Network: awssim.BranchInterface, Instance: c.nodes[0].ID, Groups: []string{payments}}})
-		c.web = c.ProvisionByLBC("web", world.LBC{NoBackendGroup: true})
+		c.web = c.ProvisionByLBC("web", lbcsim.Flags{NoBackendGroup: true})
 		c.RemovePod("web-1")
 		c.Delete("web")
 		c.Start()

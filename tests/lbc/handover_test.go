@@ -16,6 +16,7 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/lbcsim"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
@@ -56,7 +57,7 @@ func TestNothingIsWrittenWhileLBCRuns(t *testing.T) {
 			c.Resync()
 		})
 		c.RequireWarning("web", "kube-system/aws-load-balancer-controller-leader", "adopt")
-		require.Equal(w.T, []string{world.LBCFinalizer}, c.Service("web").Finalizers)
+		require.Equal(w.T, []string{lbcsim.Finalizer}, c.Service("web").Finalizers)
 		require.Empty(w.T, c.Service("new").Finalizers)
 		require.Len(w.T, c.Bindings(), 2)
 
@@ -119,7 +120,7 @@ func TestUnreadableLeaseCountsAsRenewed(t *testing.T) {
 }
 
 func TestOnlyTheServicesOwnBindingsAreReleased(t *testing.T) {
-	world.Each(t, map[string][]string{"with LBC's finalizer": {world.LBCFinalizer}, "without": nil}, func(w *world.World, finalizers []string) {
+	world.Each(t, map[string][]string{"with LBC's finalizer": {lbcsim.Finalizer}, "without": nil}, func(w *world.World, finalizers []string) {
 		c := newCluster(w)
 		c.inherit(toPods)
 		c.Edit("web", func(s *v1.Service) { s.Finalizers = finalizers })
@@ -143,7 +144,7 @@ func TestBindingIsDeletedOnlyAsItWasWithoutItsFinalizer(t *testing.T) {
 		allow := refuse(&c.Metadata.Fake, "delete", "*", apierrors.NewConflict(schema.GroupResource{}, "", errors.New("its finalizer is back")))
 
 		c.Start()
-		require.Contains(w.T, c.Service("web").Finalizers, world.LBCFinalizer)
+		require.Contains(w.T, c.Service("web").Finalizers, lbcsim.Finalizer)
 		allow()
 		c.Pass(lapse)
 
@@ -310,5 +311,5 @@ func (c *cluster) takeBack() {
 		}
 	}
 	c.AddBinding(group.Name, "web")
-	c.Edit("web", func(s *v1.Service) { s.Finalizers = append(s.Finalizers, world.LBCFinalizer) })
+	c.Edit("web", func(s *v1.Service) { s.Finalizers = append(s.Finalizers, lbcsim.Finalizer) })
 }

@@ -8,6 +8,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/lbcsim"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
@@ -34,9 +35,9 @@ func ofType(kind v1.ServiceType) world.Option { return func(s *v1.Service) { s.S
 type cluster struct {
 	*world.World
 	nodes []awssim.Instance
-	flags world.LBC
+	flags lbcsim.Flags
 	// web is what LBC made for the Service of that name, and pod the address of that Service's first.
-	web world.MadeByLBC
+	web lbcsim.Made
 	pod string
 }
 
@@ -139,7 +140,7 @@ func (c *cluster) requireAdopted() {
 func (c *cluster) requireStillLBCs() {
 	c.T.Helper()
 	require.NotContains(c.T, c.balancer().Tags, world.OwnerTag)
-	require.Contains(c.T, c.Service("web").Finalizers, world.LBCFinalizer)
+	require.Contains(c.T, c.Service("web").Finalizers, lbcsim.Finalizer)
 	require.Contains(c.T, c.Bindings(), c.web.TargetGroups[443])
 }
 

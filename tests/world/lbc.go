@@ -1,332 +1,96 @@
 package world
 
 import (
-	"cmp"
-	"crypto/sha256"
-	"fmt"
-	"maps"
-	"regexp"
+	"context"
 	"slices"
-	"strconv"
-	"strings"
+	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	coordinationv1 "k8s.io/api/coordination/v1"
 	v1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/lbcsim"
 )
 
-// The marks of the AWS Load Balancer Controller, LBC for short. They are spelled out, since they are not ours to change.
-const (
-	LBCFinalizer       = "service.k8s.aws/resources"
-	LBCRuleDescription = "elbv2.k8s.aws/targetGroupBinding=shared"
-	lbcClusterTag      = "elbv2.k8s.aws/cluster"
+var (
+	bindings = schema.GroupVersionResource{Group: "elbv2.k8s.aws", Version: "v1beta1", Resource: "targetgroupbindings"}
+	leases   = coordinationv1.SchemeGroupVersion.WithResource("leases")
 )
 
-// LBCClass gives a Service LBC's class.
+// LBCClass gives a Service the class of the AWS Load Balancer Controller, LBC for short.
 var LBCClass = Class("service.k8s.aws/nlb")
 
-// LBC has the flags that LBC ran with. The zero value is a default installation.
-type LBC struct {
-	// ClusterName is ClusterID by default.
-	ClusterName string
-	// Public, ToPods, TLSPolicy and Tags change its defaults.
-	Public, ToPods bool
-	TLSPolicy      string
-	Tags           awssim.Tags
-	// BackendGroup is a user's group that takes the place of the shared one. With NoBackendGroup there is neither.
-	BackendGroup   string
-	NoBackendGroup bool
-	// Groupless and UntaggedListeners stand for feature gates that are off.
-	Groupless, UntaggedListeners bool
-}
-
-// MadeByLBC names what LBC made for a Service. A group that it did not attach is empty.
-type MadeByLBC struct {
-	Balancer                 string
-	FrontGroup, BackendGroup string
-	// TargetGroups has the names by Service port. Each is also the name of a binding.
-	TargetGroups map[int32]string
-}
-
-// Gate returns the readiness gate that LBC's webhook gives the pods behind a port.
-func (m MadeByLBC) Gate(port int32) v1.PodConditionType {
-	return v1.PodConditionType("target-health.elbv2.k8s.aws/" + m.TargetGroups[port])
-}
-
 // ProvisionByLBC makes all that LBC would for a Service that exists, with the Nodes and pods that there are now.
-// It knows the annotations for the name, scheme, targets, groups, TLS, the PROXY protocol, attributes and tags.
-func (w *World) ProvisionByLBC(name string, flags LBC) MadeByLBC {
+func (w *World) ProvisionByLBC(name string, flags lbcsim.Flags) lbcsim.Made {
 	w.T.Helper()
-	flags.ClusterName = cmp.Or(flags.ClusterName, ClusterID)
-	p := &provision{w: w, flags: flags, service: w.Service(name), MadeByLBC: MadeByLBC{TargetGroups: map[int32]string{}}}
-	require.NotNil(w.T, p.service, "there is no Service %s", name)
-	b := p.balancer()
-	var ports []v1.PortStatus
-	for _, port := range p.service.Spec.Ports {
-		listener, group := p.route(port)
-		w.Sim.AddTargetGroup(group)
-		p.admit(b, group)
-		w.AddBinding(group.Name, name)
-		p.TargetGroups[port.Port] = group.Name
-		b.Listeners, ports = append(b.Listeners, listener), append(ports, v1.PortStatus{Port: port.Port, Protocol: port.Protocol})
-	}
-	w.Sim.AddBalancer(b)
-	w.Edit(name, func(s *v1.Service) {
-		s.Finalizers = append(s.Finalizers, LBCFinalizer)
-		s.Status.LoadBalancer.Ingress = []v1.LoadBalancerIngress{{Hostname: strings.ToLower(b.DNSName), Ports: ports}}
-	})
-	return p.MadeByLBC
-}
+	service := w.Service(name)
+	require.NotNil(w.T, service, "there is no Service %s", name)
+	allNodes, err := w.api.tracker.List(nodes, v1.SchemeGroupVersion.WithKind("Node"), "")
+	require.NoError(w.T, err)
+	allSlices, err := w.api.tracker.List(endpointSlices, discoveryv1.SchemeGroupVersion.WithKind("EndpointSlice"), Namespace)
+	require.NoError(w.T, err)
 
-type provision struct {
-	MadeByLBC
-	w       *World
-	flags   LBC
-	service *v1.Service
-	// source is the group that targets admit, if LBC sees to that.
-	source string
-}
-
-func (p *provision) annotation(name string) string { return p.service.Annotations[Prefix+name] }
-
-func (p *provision) list(name string) []string {
-	return strings.FieldsFunc(p.annotation(name), func(r rune) bool { return r == ',' })
-}
-
-func (p *provision) pairs(name string) map[string]string {
-	pairs := map[string]string{}
-	for _, item := range p.list(name) {
-		key, value, _ := strings.Cut(item, "=")
-		pairs[key] = value
+	made := lbcsim.Controller{
+		Sim: w.Sim, Cluster: w.Cluster, Flags: flags,
+		Nodes: allNodes.(*v1.NodeList).Items, EndpointSlices: allSlices.(*discoveryv1.EndpointSliceList).Items,
+	}.Provision(service)
+	for _, group := range made.TargetGroups {
+		w.AddBinding(group, name)
 	}
-	return pairs
-}
-
-var notAlphanumeric = regexp.MustCompile(`[^a-zA-Z0-9]`)
-
-func (p *provision) name(inputs ...any) string {
-	sum := sha256.Sum256(fmt.Append(nil, inputs...))
-	return fmt.Sprintf("k8s-%.8s-%.8s-%x", Namespace, notAlphanumeric.ReplaceAllString(p.service.Name, ""), sum[:5])
-}
-
-func (p *provision) tags(resource string) awssim.Tags {
-	tags := awssim.Tags{lbcClusterTag: p.flags.ClusterName, "service.k8s.aws/stack": Namespace + "/" + p.service.Name, "service.k8s.aws/resource": resource}
-	maps.Copy(tags, p.flags.Tags)
-	maps.Copy(tags, p.pairs("additional-resource-tags"))
-	return tags
-}
-
-func (p *provision) balancer() awssim.Balancer {
-	b := awssim.Balancer{
-		Kind: awssim.Network, VPC: p.w.Cluster.VPC, Scheme: "internal", Subnets: p.w.Cluster.PrivateSubnets,
-		IPAddressType: "ipv4", Tags: p.tags("LoadBalancer"), Attributes: p.pairs("attributes"),
-	}
-	if scheme := p.annotation("scheme"); scheme == "internet-facing" || scheme == "" && (p.flags.Public || p.annotation("internal") == "false") {
-		b.Scheme, b.Subnets = "internet-facing", p.w.Cluster.PublicSubnets
-	}
-	b.Name = cmp.Or(p.annotation("name"), p.name(p.flags.ClusterName, string(p.service.UID), b.Scheme))
-	b.DNSName = fmt.Sprintf("%s-%.8s.elb.%s.amazonaws.com", b.Name, p.service.UID, awssim.Region)
-	b.Groups, p.Balancer = p.groups(), b.Name
-	return b
-}
-
-func (p *provision) groups() []string {
-	groups := p.list("security-groups")
-	switch {
-	case p.flags.Groupless || p.annotation("disable-nlb-sg") == "true":
-		return nil
-	case len(groups) == 0:
-		p.FrontGroup = p.frontGroup()
-		groups = []string{p.FrontGroup}
-	case p.annotation("manage-backend-security-group-rules") != "true":
-		return groups
-	}
-	if p.source = p.FrontGroup; p.flags.NoBackendGroup {
-		return groups
-	}
-	if p.BackendGroup = p.flags.BackendGroup; p.BackendGroup == "" {
-		p.BackendGroup = p.sharedGroup()
-	}
-	p.source = p.BackendGroup
-	return append(groups, p.BackendGroup)
-}
-
-func (p *provision) clients(otherwise string) []string {
-	if ranges := p.service.Spec.LoadBalancerSourceRanges; len(ranges) > 0 {
-		return ranges
-	}
-	return []string{otherwise}
-}
-
-func (p *provision) frontGroup() string {
-	group := awssim.Group{
-		Name: p.name(p.flags.ClusterName, p.service.Name, Namespace, string(p.service.UID)), VPC: p.w.Cluster.VPC,
-		Description: "[k8s] Managed SecurityGroup for LoadBalancer", Tags: p.tags("ManagedLBSecurityGroup"),
-	}
-	for _, port := range p.service.Spec.Ports {
-		for _, client := range p.clients(Everyone) {
-			group.Rules = append(group.Rules, awssim.Rule{Protocol: strings.ToLower(string(port.Protocol)), From: port.Port, To: port.Port, Peer: client})
-		}
-	}
-	return p.w.Sim.AddGroup(group)
-}
-
-func (p *provision) sharedGroup() string {
-	sum := sha256.Sum256([]byte(p.flags.ClusterName))
-	name := fmt.Sprintf("k8s-traffic-%s-%x", notAlphanumeric.ReplaceAllString(p.flags.ClusterName, ""), sum[:5])
-	if group, exists := p.w.Sim.Group(name); exists {
-		return group.ID
-	}
-	return p.w.Sim.AddGroup(awssim.Group{
-		Name: name, VPC: p.w.Cluster.VPC, Description: "[k8s] Shared Backend SecurityGroup for LoadBalancer",
-		Tags: awssim.Tags{lbcClusterTag: p.flags.ClusterName, "elbv2.k8s.aws/resource": "backend-sg"},
-	})
-}
-
-func (p *provision) route(port v1.ServicePort) (awssim.Listener, awssim.TargetGroup) {
-	number := strconv.Itoa(int(port.Port))
-	group := p.targetGroup(port)
-	group.Tags = p.tags(Namespace + "/" + p.service.Name + ":" + number)
-	listener := awssim.Listener{Protocol: group.Protocol, Port: port.Port}
-	if !p.flags.UntaggedListeners {
-		listener.Tags = p.tags(number)
-	}
-	certificates, tlsPorts := p.list("ssl-cert"), p.list("ssl-ports")
-	if len(certificates) > 0 && port.Protocol == v1.ProtocolTCP && (len(tlsPorts) == 0 || slices.Contains(tlsPorts, number)) {
-		listener.Protocol, listener.Certificate, listener.ExtraCertificates = "TLS", certificates[0], certificates[1:]
-		listener.SSLPolicy = cmp.Or(p.annotation("ssl-negotiation-policy"), p.flags.TLSPolicy, "ELBSecurityPolicy-2016-08")
-		listener.ALPN = cmp.Or(p.annotation("alpn-policy"), "None")
-		if p.annotation("backend-protocol") == "ssl" {
-			group.Protocol = "TLS"
-		}
-	}
-	check := group.HealthCheck
-	group.Name = p.name(p.flags.ClusterName, string(p.service.UID), group.Port, number, group.TargetType, group.Protocol, check.Protocol, check.Interval)
-	listener.TargetGroup = group.Name
-	return listener, group
-}
-
-func (p *provision) targetGroup(port v1.ServicePort) awssim.TargetGroup {
-	group := awssim.TargetGroup{
-		VPC: p.w.Cluster.VPC, Protocol: string(port.Protocol), IPAddressType: "ipv4", Attributes: p.pairs("target-group-attributes"),
-		HealthCheck: awssim.HealthCheck{Protocol: "TCP", Port: "traffic-port", Interval: 10, Timeout: 10, Healthy: 3, Unhealthy: 3},
-	}
-	if p.annotation("proxy-protocol") == "*" {
-		group.Attributes["proxy_protocol_v2.enabled"] = "true"
-	}
-	if kind := p.annotation("nlb-target-type"); kind == "ip" || kind == "" && (p.flags.ToPods || p.annotation("type") == "nlb-ip") {
-		group.TargetType, group.Port, group.Targets = "ip", cmp.Or(port.TargetPort.IntVal, port.Port), p.podTargets(port)
-		if port.TargetPort.StrVal != "" {
-			group.Port = 1
-		}
-		return group
-	}
-	group.TargetType, group.Port = "instance", port.NodePort
-	all, err := p.w.api.tracker.List(nodes, v1.SchemeGroupVersion.WithKind("Node"), "")
-	require.NoError(p.w.T, err)
-	for _, node := range all.(*v1.NodeList).Items {
-		group.Targets = append(group.Targets, awssim.Target{ID: node.Name, Port: port.NodePort})
-	}
-	slices.SortFunc(group.Targets, byID)
-	if checked := p.service.Spec.HealthCheckNodePort; checked != 0 {
-		group.HealthCheck = awssim.HealthCheck{
-			Protocol: "HTTP", Port: strconv.Itoa(int(checked)), Path: "/healthz", Matcher: "200-399", Interval: 10, Timeout: 6, Healthy: 2, Unhealthy: 2,
-		}
-	}
-	return group
-}
-
-func byID(a, b awssim.Target) int { return cmp.Compare(a.ID, b.ID) }
-
-func (p *provision) podTargets(port v1.ServicePort) (targets []awssim.Target) {
-	all, err := p.w.api.tracker.List(endpointSlices, discoveryv1.SchemeGroupVersion.WithKind("EndpointSlice"), Namespace)
-	require.NoError(p.w.T, err)
-	for _, slice := range all.(*discoveryv1.EndpointSliceList).Items {
-		for _, podPort := range slice.Ports {
-			if slice.Labels[discoveryv1.LabelServiceName] == p.service.Name && *podPort.Name == port.Name {
-				targets = append(targets, awssim.Target{ID: slice.Endpoints[0].Addresses[0], Port: *podPort.Port})
-			}
-		}
-	}
-	slices.SortFunc(targets, byID)
-	return targets
-}
-
-// admit opens the targets to the load balancer.
-func (p *provision) admit(b awssim.Balancer, group awssim.TargetGroup) {
-	protocol := "tcp"
-	if group.Protocol == "UDP" {
-		protocol = "udp"
-	}
-	clients, probes := []string{p.source}, []string{p.source}
-	if len(b.Groups) == 0 {
-		clients, probes = p.addressesBehind(b, group)
-	} else if p.source == "" {
-		return
-	}
-	for _, target := range group.Targets {
-		checked, _ := strconv.ParseInt(group.HealthCheck.Port, 10, 32) // zero for the traffic port
-		for _, client := range clients {
-			p.open(p.groupOf(target), protocol, target.Port, client)
-		}
-		for _, probe := range probes {
-			p.open(p.groupOf(target), "tcp", cmp.Or(int32(checked), target.Port), probe)
-		}
-	}
-}
-
-// addressesBehind returns the ranges that the targets of an NLB without groups see.
-func (p *provision) addressesBehind(b awssim.Balancer, group awssim.TargetGroup) (clients, probes []string) {
-	for _, id := range b.Subnets {
-		subnet, _ := p.w.Sim.Subnet(id)
-		probes = append(probes, subnet.CIDR)
-	}
-	switch {
-	case group.TargetType == "ip" && group.Protocol != "UDP" && group.Attributes["preserve_client_ip.enabled"] != "true":
-		return probes, probes
-	case b.Scheme == "internal":
-		return p.clients(p.w.Cluster.CIDR), probes
-	default:
-		return p.clients(Everyone), probes
-	}
-}
-
-func (p *provision) groupOf(target awssim.Target) string {
-	if instance, exists := p.w.Sim.Instance(target.ID); exists {
-		return instance.Groups[0]
-	}
-	for _, nic := range p.w.Sim.Interfaces() {
-		if slices.Contains(nic.PrivateIPs, target.ID) {
-			return nic.Groups[0]
-		}
-	}
-	return p.w.Cluster.NodeSecurityGroup
-}
-
-// open keeps one rule for each source group and protocol, which spans the ports of all who use it.
-func (p *provision) open(groupID, protocol string, port int32, peer string) {
-	rule := awssim.Rule{Protocol: protocol, From: port, To: port, Peer: peer, Description: LBCRuleDescription}
-	for _, old := range p.w.Sim.Rules(groupID) {
-		if old.Description != LBCRuleDescription || old.Peer != peer || old.Protocol != protocol {
-			continue
-		}
-		if old.From <= port && port <= old.To {
-			return
-		}
-		if peer == p.source {
-			rule.From, rule.To = min(old.From, port), max(old.To, port)
-			p.w.Sim.RevokeRule(old.ID)
-		}
-	}
-	p.w.Sim.AddRule(groupID, rule)
+	w.Edit(name, func(s *v1.Service) { s.Finalizers, s.Status = service.Finalizers, service.Status })
+	return made
 }
 
 // LBCRules returns the rules that LBC has made on nodes and pods.
 func (w *World) LBCRules() (rules []awssim.Rule) {
 	for _, group := range w.Sim.Groups() {
-		rules = append(rules, slices.DeleteFunc(group.Rules, func(r awssim.Rule) bool { return r.Description != LBCRuleDescription })...)
+		rules = append(rules, slices.DeleteFunc(group.Rules, func(r awssim.Rule) bool { return r.Description != lbcsim.RuleDescription })...)
 	}
 	return rules
+}
+
+// AddBinding adds a TargetGroupBinding that LBC made for a Service. With no Service it is a user's own.
+func (w *World) AddBinding(name, service string) {
+	w.T.Helper()
+	binding := lbcsim.Binding(Namespace, name, service)
+	binding.ResourceVersion = "1"
+	require.NoError(w.T, w.Metadata.Tracker().Create(bindings, binding, Namespace))
+}
+
+// Bindings returns the sorted names of the TargetGroupBindings.
+func (w *World) Bindings() (names []string) {
+	w.T.Helper()
+	all, err := w.Metadata.Resource(bindings).Namespace(Namespace).List(context.Background(), metav1.ListOptions{})
+	require.NoError(w.T, err)
+	for _, binding := range all.Items {
+		names = append(names, binding.Name)
+	}
+	slices.Sort(names)
+	return names
+}
+
+// RenewLBCLease stands for an LBC that is running, until stop is called. Its lease then stays, and counts for 20 seconds more.
+func (w *World) RenewLBCLease() (stop func()) {
+	w.T.Helper()
+	lease := lbcsim.RenewedLease()
+	_ = w.api.tracker.Delete(leases, lease.Namespace, lease.Name) // an earlier run may have left it
+	require.NoError(w.T, w.api.tracker.Create(leases, lease, lease.Namespace))
+	ctx, stop := context.WithCancel(context.Background())
+	w.T.Cleanup(stop)
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-time.After(2 * time.Second):
+				assert.NoError(w.T, w.api.tracker.Update(leases, lbcsim.RenewedLease(), lease.Namespace))
+			}
+		}
+	}()
+	return stop
 }
