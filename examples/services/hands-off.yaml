@@ -3,7 +3,7 @@
 apiVersion: v1
 kind: Service
 metadata:
-  name: ledger
+  name: billing
   annotations:
     service.beta.kubernetes.io/aws-load-balancer-type: nlb
     service.beta.kubernetes.io/aws-load-balancer-scheme: internal
@@ -13,6 +13,6 @@ spec:
   loadBalancerSourceRanges:
     - 10.0.0.0/8
   selector:
-    app: ledger
+    app: billing
   ports:
     - port: 5432
