@@ -10,6 +10,7 @@ ARCHS       := amd64 arm64
 BINARY      := bin/$(NAME)
 CASES       :=
 CERTIFICATE :=
+FROM        :=
 HISTORIES   := 10000
 IMAGE       :=
 REGION      :=
@@ -38,12 +39,12 @@ build: ## Build bin/aws-cloud-controller-manager
 demo: build bin/demo ## Show the controller at work, on a real API server and a simulated AWS
 	@bin/demo -binary $(BINARY)
 
-dev: build bin/demo ## Leave that stack running, for kubectl and the AWS CLI
-	@bin/demo -binary $(BINARY) -dev
+dev: build bin/dev ## Run a local cluster on a simulated AWS; FROM=cloud-provider-aws or FROM=lbc gives it load balancers to adopt
+	@bin/dev -binary $(BINARY) -from '$(FROM)'
 
 test: test-unit test-e2e ## Run the unit and end-to-end tests
 
-test-short: ## Run the quick tests, in under a minute once they are compiled
+test-short: ## Run the quick tests, in about two minutes once they are compiled
 	go test -short -count=1 -vet=off $(addprefix ./tests/,$(QUICK)) ./internal/... ./pkg/...
 
 test-unit: ## Run the unit tests; those in RACED= get the race detector if there is a C compiler
@@ -98,7 +99,7 @@ dist: $(RELEASE_BINARIES) ## Build release archives and their checksums in dist/
 clean: ## Remove bin/ and dist/
 	rm -rf bin dist
 
-bin/demo bin/contract: FORCE
+bin/demo bin/dev bin/contract: FORCE
 	@go build -o $@ ./tests/$(@F)
 
 bin/linux-%/$(NAME): FORCE

@@ -17,22 +17,14 @@ fi
 
 # Both programs stand alone, so they are copied out. kubeadm comes along to check examples/kubeadm.
 from_conda() {
-	conda_install "$1/env" "kubernetes-server>=1.34" etcd &&
+	conda_install "$1/env" "$conda_kubernetes" etcd &&
 		cp "$1"/env/bin/{kube-apiserver,etcd,kubeadm} "$1" &&
 		rm -rf "$1/env"
 }
 
 from_source() {
 	build control-plane go.etcd.io/etcd/server/v3 "$1/etcd" -ldflags "-s -w" &&
-		build control-plane k8s.io/kubernetes/cmd/kube-apiserver "$1/kube-apiserver" \
-			-ldflags "-s -w -X k8s.io/component-base/version.gitVersion=$version"
+		build_kubernetes kube-apiserver "$1"
 }
 
-version=$(pinned control-plane k8s.io/kubernetes)
-built=control-plane-$version installed=control-plane-conda-forge
-
-if [[ ! -d $cache/$built ]] && { [[ -d $cache/$installed ]] || command -v micromamba >/dev/null; }; then
-	cached "$installed" from_conda && exit
-	say "conda-forge could not supply the control plane."
-fi
-cached "$built" from_source
+conda_or_source control-plane

@@ -57,3 +57,23 @@ conda_install() {
 	say "Installing $* from conda-forge."
 	micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$prefix" "$@"
 }
+
+# shellcheck disable=SC2034 # The scripts use it.
+conda_kubernetes="kubernetes-server>=1.34"
+
+# build_kubernetes PROGRAM DIRECTORY builds one of the programs of Kubernetes itself.
+build_kubernetes() {
+	build control-plane "k8s.io/kubernetes/cmd/$1" "$2/$1" \
+		-ldflags "-s -w -X k8s.io/component-base/version.gitVersion=$(pinned control-plane k8s.io/kubernetes)"
+}
+
+# conda_or_source NAME prints a cache directory that the caller's from_conda has filled, or else its from_source.
+conda_or_source() {
+	local built installed=$1-conda-forge
+	built=$1-$(pinned control-plane k8s.io/kubernetes)
+	if [[ ! -d $cache/$built ]] && { [[ -d $cache/$installed ]] || command -v micromamba >/dev/null; }; then
+		cached "$installed" from_conda && return
+		say "conda-forge could not supply the $1."
+	fi
+	cached "$built" from_source
+}

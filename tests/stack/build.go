@@ -27,6 +27,12 @@ func Build(ctx context.Context, dir string) (string, error) {
 // fetches or builds them, and shows its progress on standard error.
 func Assets(ctx context.Context) (string, error) { return hack(ctx, "control-plane.sh") }
 
+// ControllerManager returns the path of kube-controller-manager. The first call on a machine fetches or builds it.
+func ControllerManager(ctx context.Context) (string, error) {
+	dir, err := hack(ctx, "controller-manager.sh")
+	return filepath.Join(dir, "kube-controller-manager"), err
+}
+
 // Helm returns the path of the pinned helm. The first call on a machine builds it.
 func Helm(ctx context.Context) (string, error) { return hack(ctx, "tool.sh", "helm") }
 

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
@@ -155,4 +156,10 @@ func (c *Controller) Log() string {
 		return err.Error()
 	}
 	return string(text)
+}
+
+// LastLines returns the end of the log.
+func (c *Controller) LastLines(n int) string {
+	lines := strings.Split(strings.TrimSpace(c.Log()), "\n")
+	return strings.Join(lines[max(0, len(lines)-n):], "\n")
 }

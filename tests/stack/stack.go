@@ -1,5 +1,5 @@
 // Package stack runs a controller binary as an operator would: against a real kube-apiserver and etcd,
-// and against the AWS simulator, all on loopback. The demo, the benchmark and the end-to-end tests use it.
+// and against the AWS simulator, all on loopback. The demo, make dev, the benchmark and the end-to-end tests use it.
 //
 //	s, err := stack.Start(ctx, binary)
 //	defer s.Stop()
@@ -15,8 +15,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http/httptest"
+	"os"
+	"os/signal"
 	"slices"
 	"strings"
+	"syscall"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
 )
@@ -60,6 +63,25 @@ func Start(ctx context.Context, binary string, apiServerFlags ...string) (*Stack
 		binary:     binary,
 		server:     server,
 	}, nil
+}
+
+// Run is the body of a command: it runs script on a new stack, and stops the stack when script returns or is interrupted.
+func Run(binary string, script func(context.Context, *Stack) error) error {
+	// The API server and etcd outlive this process unless it gets to stop them.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+
+	fmt.Println("Starting kube-apiserver, etcd, a simulated AWS and the controller...")
+	s, err := Start(ctx, binary)
+	if err != nil {
+		return err
+	}
+	if err = script(ctx, s); ctx.Err() != nil {
+		fmt.Println("\nStopping.")
+		err = nil
+	}
+	return errors.Join(err, s.Stop())
 }
 
 // Stop ends every process of the stack and removes its files. It also reports any request that the
