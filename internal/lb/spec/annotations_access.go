@@ -4,14 +4,14 @@ import "github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 
 var accessAnnotations = []annotation{
 	{
-		key: groupsKey, kinds: both, decidesClients: true, restricts: true, fallback: "`DefaultSecurityGroups`, else a managed group",
+		key: groupsKey, kinds: both, decidesClients: true, restricts: true, fallback: "`DefaultSecurityGroups`, or else a managed security group",
 		value: listOf("group IDs, names or `Name` tags", userGroup, func(p *parser, items []string) { p.Groups = groups(items) }),
 		doc:   "Attaches your security groups instead of a managed security group.",
 	},
 	{
 		key: managedKey, kinds: both, decidesClients: true, newFor: both, fallback: "`false`",
 		value: boolean(func(p *parser, on bool) { p.Managed = on }),
-		doc:   "Asks for a managed security group where the cloud-config or a tenant policy has another default.",
+		doc:   "Gives the Service a managed security group, even if the cloud-config or a tenant policy has another default.",
 	},
 	{
 		key: extraGroupsKey, kinds: both, decidesClients: true, newFor: network,
@@ -46,7 +46,7 @@ var accessAnnotations = []annotation{
 	{
 		key: grouplessKey, kinds: network, newFor: network, recent: true, fallback: "`false`",
 		value: boolean(func(p *parser, on bool) { p.Groupless = on }),
-		doc:   "Creates a new NLB without a managed security group, as `NLBSecurityGroupMode = None` does. That NLB can never get one later.",
+		doc:   "Creates a new NLB without a managed security group, as `NLBSecurityGroupMode = None` does.",
 	},
 	{
 		key: PrivateLinkKey, kinds: network, decidesClients: true, newFor: network, recent: true, fallback: "`on`",
@@ -56,7 +56,7 @@ var accessAnnotations = []annotation{
 	{
 		key: Prefix + "manage-backend-security-group-rules", kinds: both, alsoBound: true, newFor: both, fallback: "`true`",
 		value: boolean(func(p *parser, on bool) { p.ManageNodeRules = on }),
-		doc:   "With `false`, the controller adds no [node rule](../concepts/glossary.md#node-rule) for this Service, and you admit the load balancer to its targets yourself.",
+		doc:   "With `false`, the controller adds no [node rule](../concepts/glossary.md#node-rule) for this Service.",
 	},
 }
 

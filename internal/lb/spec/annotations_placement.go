@@ -7,7 +7,7 @@ var placementAnnotations = []annotation{
 		doc:   "`nlb` makes an NLB. See below for the other values.",
 	},
 	{
-		key: Prefix + "name", kinds: network, newFor: network, recent: true, fallback: "from the UID",
+		key: Prefix + "name", kinds: network, newFor: network, recent: true, fallback: "made from the Service's UID",
 		value: value{accepts: "up to 32 letters, digits and inner hyphens", set: (*parser).setName},
 		doc:   "The name of a new load balancer.",
 	},
@@ -17,7 +17,7 @@ var placementAnnotations = []annotation{
 		doc:   "Any value but exactly `false` makes the load balancer internal.",
 	},
 	{
-		key: schemeKey, kinds: both, restricts: true, newFor: both, fallback: "as `internal` says",
+		key: schemeKey, kinds: both, restricts: true, newFor: both, fallback: "decided by `internal`",
 		value: oneOf(func(p *parser, scheme string) { p.scheme = scheme }, "internal", "internet-facing"),
 		doc:   "Another way to set `internal`. If both are set, they must agree.",
 	},
@@ -72,12 +72,12 @@ var targetAnnotations = []annotation{
 	{
 		key: targetTypeKey, kinds: network, alsoBound: true, newFor: network, recent: true, fallback: "`instance`",
 		value: oneOf(func(p *parser, targets string) { p.Pods = p.Pods || targets == "ip" }, "instance", "ip"),
-		doc:   "`ip` sends traffic [straight to the pods](../guides/pods.md). A live Service can switch without losing traffic.",
+		doc:   "`ip` sends traffic [straight to the pods](../guides/pods.md).",
 	},
 	{
 		key: Prefix + "multi-cluster-target-group", kinds: network, alsoBound: true, newFor: network, recent: true, fallback: "`false`",
 		value: boolean(func(p *parser, on bool) { p.SharedTargetGroups = on }),
-		doc:   "Set it if other clusters register targets too. The controller then keeps their targets during [adoption](../concepts/glossary.md#adoption), and under `strict`.",
+		doc:   "Says that other clusters also register targets in the target groups. See below.",
 	},
 	{
 		key: nodeLabelsKey, kinds: both, alsoBound: true, fallback: "all Nodes",

@@ -14,7 +14,7 @@ var protocolAnnotations = []annotation{
 		doc:   "The TCP ports on which the load balancer terminates TLS.",
 	},
 	{
-		key: Prefix + "ssl-negotiation-policy", kinds: both, fallback: "AWS's",
+		key: Prefix + "ssl-negotiation-policy", kinds: both, fallback: "chosen by AWS",
 		value: text("the name of an AWS security policy", policyName, func(p *parser, name string) { p.tlsPolicy = name }),
 		doc:   "The security policy of every TLS listener.",
 	},
@@ -32,7 +32,7 @@ var protocolAnnotations = []annotation{
 	{
 		key: Prefix + "enable-tcp-udp-listener", kinds: network, newFor: network, recent: true,
 		value: boolean(func(*parser, bool) {}),
-		doc:   "Has no effect, because TCP and UDP on one port always share a listener.",
+		doc:   "Has no effect. See below.",
 	},
 	{
 		key: Prefix + "quic-enabled-ports", kinds: network, newFor: network, recent: true,
@@ -52,23 +52,25 @@ var protocolAnnotations = []annotation{
 	{
 		key: Prefix + "proxy-protocol", kinds: classic, fallback: "off",
 		value: oneOf(func(p *parser, _ string) { p.ProxyProtocol = true }, "*"),
-		doc:   "Sends PROXY v1 headers. For an NLB, set `" + model.ProxyProtocolV2 + "=true` in `target-group-attributes`.",
+		doc:   "Sends PROXY v1 headers. For an NLB, see below.",
 	},
 }
 
+const healthDefault = "[varies](#default-health-checks)"
+
 var healthAnnotations = []annotation{
 	{
-		key: Prefix + "healthcheck-protocol", kinds: both, fallback: "`tcp`; `http` with traffic policy Local",
+		key: Prefix + "healthcheck-protocol", kinds: both, fallback: healthDefault,
 		value: oneOf(func(p *parser, protocol string) { p.health.Protocol = protocolOf(protocol) }, "tcp", "http", "https", "ssl"),
-		doc:   "The protocol of the check. `ssl` is for Classic only, and is the default there if `backend-protocol` is `https` or `ssl`.",
+		doc:   "The protocol of the check. `ssl` is only for a Classic load balancer.",
 	},
 	{
-		key: Prefix + "healthcheck-port", kinds: both, fallback: "`traffic-port`; `healthCheckNodePort` with Local",
+		key: Prefix + "healthcheck-port", kinds: both, fallback: healthDefault,
 		value: value{accepts: "1-65535, `traffic-port`, or on an NLB the name of a Service port", set: (*parser).setHealthPort},
 		doc:   "The port that is checked. See below.",
 	},
 	{
-		key: Prefix + "healthcheck-path", kinds: both, fallback: "`/`; `/healthz` with Local",
+		key: Prefix + "healthcheck-path", kinds: both, fallback: healthDefault,
 		value: text("a path that starts with `/`", urlPath, func(p *parser, path string) { p.health.Path = path }),
 		doc:   "The path that an HTTP or HTTPS check requests.",
 	},
@@ -78,22 +80,22 @@ var healthAnnotations = []annotation{
 		doc:   "The status codes that pass an HTTP or HTTPS check, such as `200,204` or `200-299`.",
 	},
 	{
-		key: Prefix + "healthcheck-interval", kinds: both, fallback: "10; NLB with instances and Cluster 30",
+		key: Prefix + "healthcheck-interval", kinds: both, fallback: healthDefault,
 		value: number(5, 300, func(p *parser, n int32) { p.health.Interval = n }),
 		doc:   "Seconds between checks.",
 	},
 	{
-		key: Prefix + "healthcheck-timeout", kinds: both, newFor: network, fallback: "Classic 5; NLB 10, or 6 for HTTP",
+		key: Prefix + "healthcheck-timeout", kinds: both, newFor: network, fallback: healthDefault,
 		value: value{accepts: "2-120", set: (*parser).setHealthTimeout},
 		doc:   "Seconds to wait for an answer. See below.",
 	},
 	{
-		key: Prefix + "healthcheck-healthy-threshold", kinds: both, fallback: "2; NLB with Cluster or pods 3",
+		key: Prefix + "healthcheck-healthy-threshold", kinds: both, fallback: healthDefault,
 		value: number(2, 10, func(p *parser, n int32) { p.health.Healthy = n }),
 		doc:   "How many checks in a row a target must pass to get traffic.",
 	},
 	{
-		key: Prefix + "healthcheck-unhealthy-threshold", kinds: both, newFor: network, fallback: "Classic 6; NLB 3, or 2 with instances and Local",
+		key: Prefix + "healthcheck-unhealthy-threshold", kinds: both, newFor: network, fallback: healthDefault,
 		value: number(2, 10, func(p *parser, n int32) { p.health.Unhealthy = n }),
 		doc:   "How many checks in a row a target must fail to stop getting traffic.",
 	},

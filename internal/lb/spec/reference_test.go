@@ -15,29 +15,29 @@ var update = flag.Bool("update", false, "rewrite docs/reference/annotations.md")
 
 func TestReferenceIsCurrent(t *testing.T) {
 	type row struct{ Name, Kinds, Accepts, Fallback, Doc string }
-	type table struct {
-		Title string
-		Rows  []row
-	}
 	names := map[kinds]string{classic: "Classic", network: "NLB", both: "both"}
-	var content struct {
-		Tables []table
-		Recent []string
-	}
+	tables := map[string][]row{}
+	var content struct{ Recent []string }
 	for _, s := range sections {
-		next := table{Title: s.title}
 		for _, a := range s.annotations {
-			next.Rows = append(next.Rows, row{strings.TrimPrefix(a.key, Prefix), names[a.kinds], a.value.accepts, cmp.Or(a.fallback, "none"), a.doc})
+			name := strings.TrimPrefix(a.key, Prefix)
+			tables[s.title] = append(tables[s.title], row{name, names[a.kinds], a.value.accepts, cmp.Or(a.fallback, "none"), a.doc})
 			if a.recent {
-				content.Recent = append(content.Recent, strings.TrimPrefix(a.key, Prefix))
+				content.Recent = append(content.Recent, name)
 			}
 		}
-		content.Tables = append(content.Tables, next)
+	}
+	take := func(title string) []row {
+		require.Contains(t, tables, title, "the template names a section that does not exist")
+		defer delete(tables, title)
+		return tables[title]
 	}
 
 	const path = "../../../docs/reference/annotations.md"
 	var page strings.Builder
-	require.NoError(t, template.Must(template.ParseFiles("testdata/annotations.md.tmpl")).Execute(&page, content))
+	layout := template.Must(template.New("annotations.md.tmpl").Funcs(template.FuncMap{"take": take}).ParseFiles("testdata/annotations.md.tmpl"))
+	require.NoError(t, layout.Execute(&page, content))
+	require.Empty(t, tables, "the template has no place for these sections")
 	if *update {
 		require.NoError(t, os.WriteFile(path, []byte(page.String()), 0o644))
 	}
