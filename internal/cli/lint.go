@@ -84,9 +84,9 @@ func (run *invocation) loadConfigOffline(ctx context.Context) (config.Config, er
 func unreadSettings(layers config.Layers) []string {
 	switch {
 	case layers.File == "" && layers.OverlayFile != "":
-		return []string{"The cloud-config under the overlay. Give it with --cloud-config."}
+		return []string{"The cloud-config file, which the overlay overrides. Give it with --cloud-config."}
 	case layers.File == "":
-		return []string{"The controller's settings and policies. Give them with --cloud-config."}
+		return []string{"The controller's settings and tenant policies. Give them with --cloud-config."}
 	case layers.DisableOverlay, layers.OverlayFile != "":
 		return nil
 	default:

@@ -51,11 +51,11 @@ func TestLintExitCodes(t *testing.T) {
 		{"-", web, 0, "Give them with --cloud-config"},
 		{"-f -", web, 0, "0 errors and 0 warnings in 1 file, with 1 Service and 1 load balancer."},
 		{"--fail-on-warning -", "kind: ConfigMap", 0, "0 Services"},
-		{"--cloud-config cloud.conf -", web, 0, "-:3: warning: default/web: it gives no namespace"},
+		{"--cloud-config cloud.conf -", web, 0, "-:3: warning: default/web: the manifest gives no namespace"},
 		{"--cloud-config cloud.conf --fail-on-warning -", web, 1, "[NoNamespace]"},
 		{"--cloud-config cloud.conf --fail-on-warning -n default -", web, 0, "can override the cloud-config"},
-		{"--cloud-config cloud.conf -n team-red -", web, 1, "-:1: error: team-red/web: it breaks AllowPublic"},
-		{"--config-overlay cloud.conf -n team-red -", web, 1, "The cloud-config under the overlay"},
+		{"--cloud-config cloud.conf -n team-red -", web, 1, "-:1: error: team-red/web: the Service violates the tenant policy [Policy \"tenants\"]. AllowPublic"},
+		{"--config-overlay cloud.conf -n team-red -", web, 1, "The cloud-config file, which the overlay overrides"},
 		{"--cloud-config cloud.conf --config-overlay open.conf -n team-red -", web, 0, "0 errors"},
 		{"--config-overlay open.conf --disable-config-overlay -", web, 1, "give only one"},
 		{"--cloud-config typo.conf -", web, 1, "did you mean internal?"},
@@ -85,5 +85,5 @@ func TestLintAsJSON(t *testing.T) {
 	require.NoError(t, err)
 	assert.JSONEq(t, `[{"file": "-", "line": 1, "severity": "error", "code": "PolicyViolation", "service": "team-red/web",
 		"policy": {"section": "tenants", "key": "AllowPublic"},
-		"message": "it breaks AllowPublic of [Policy \"tenants\"]: the load balancer is public, and must be internal"}]`, string(findings))
+		"message": "the Service violates the tenant policy [Policy \"tenants\"]. AllowPublic: the load balancer is public, and must be internal. Change the Service, or ask the cluster's administrator to change the tenant policy"}]`, string(findings))
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -12,18 +13,18 @@ import (
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cli/manifest"
 )
 
-// readManifests returns the Services in some files of YAML or JSON, and passes over other objects.
+// readManifests returns the Services in some files and folders, and passes over other objects.
 func readManifests(paths []string, stdin io.Reader, namespace string) ([]*v1.Service, error) {
 	var services []*v1.Service
-	for _, path := range paths {
-		found, err := readManifest(path, stdin)
+	for _, file := range manifest.FilesAt(paths) {
+		found, err := readManifest(file, stdin)
 		if err != nil {
-			return nil, fmt.Errorf("reading manifest %s: %w", path, err)
+			return nil, fmt.Errorf("reading manifest %s: %w", file.Path, err)
 		}
 		for _, service := range found {
 			service.Namespace = cmp.Or(service.Namespace, namespace)
 			if slices.ContainsFunc(services, func(other *v1.Service) bool { return nameOf(other) == nameOf(service) }) {
-				return nil, fmt.Errorf("reading manifest %s: Service %s is given twice", path, nameOf(service))
+				return nil, fmt.Errorf("reading manifest %s: Service %s is given twice", file.Path, nameOf(service))
 			}
 			services = append(services, service)
 		}
@@ -35,8 +36,11 @@ func readManifests(paths []string, stdin io.Reader, namespace string) ([]*v1.Ser
 }
 
 // readManifest stops at the first problem.
-func readManifest(path string, stdin io.Reader) (services []*v1.Service, _ error) {
-	documents, err := manifest.Read(path, stdin)
+func readManifest(file manifest.File, stdin io.Reader) (services []*v1.Service, _ error) {
+	if !file.Named && file.IsKustomization() { // the folder's Services would be planned without their namespace and patches
+		return nil, errors.New("plan does not apply a kustomization; pipe the output of kubectl kustomize to plan -f - instead")
+	}
+	documents, err := file.Read(stdin)
 	if err != nil {
 		return nil, err
 	}

@@ -38,10 +38,11 @@ func (p Program) planCommand() *cobra.Command {
 			"It covers every Service, unless you name one or give manifests. It changes nothing.\n\n" +
 			"Run it while kubernetes/cloud-provider-aws or the AWS Load Balancer Controller still runs, to preview\n" +
 			"the adoption of their load balancers.",
-		Example: "  $0\n  $0 shop/web\n  $0 -f service.yaml --detailed-exitcode\n  $0 --config-overlay overlay.conf",
+		Example: "  $0\n  $0 shop/web\n  $0 -f service.yaml --detailed-exitcode\n  $0 -f manifests/\n  $0 --config-overlay overlay.conf",
 		Args:    cobra.MaximumNArgs(1),
 	}
-	command.Flags().StringArrayVarP(&f.files, "filename", "f", nil, "Plan the Services in this manifest `file` as if it were applied. Give - for standard input. You can repeat the flag.")
+	command.Flags().StringArrayVarP(&f.files, "filename", "f", nil,
+		"Plan the Services in the manifests at this `path` as if they were applied. Give a file, a folder (its subfolders are read too), or - for standard input. You can repeat the flag.")
 	command.Flags().StringVarP(&f.namespace, "namespace", "n", v1.NamespaceDefault, "The `namespace` to use where the Service's name or manifest has none.")
 	command.Flags().BoolVar(&f.detailed, "detailed-exitcode", false, "Exit with 0 if nothing would change, 2 if something would, and 1 for an error or a held or paused Service.")
 	addOverlayFileFlag(command, &f.overlay)

@@ -3,6 +3,8 @@ package cli_test
 import (
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
@@ -181,6 +183,38 @@ func TestPlanOfNewManifests(t *testing.T) {
 	})
 }
 
+func TestPlanOfAFolder(t *testing.T) {
+	folder := func(files map[string]string) string {
+		root := t.TempDir()
+		for name, text := range files {
+			path := filepath.Join(root, name)
+			require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o700))
+			require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
+		}
+		return root
+	}
+	one := manifest("one", "")
+	world.Run(t, func(w *world.World) {
+		w.AddNode()
+		root := folder(map[string]string{
+			"one.yaml": one, "deep/two.yml": manifest("two", ""), ".git/hidden.yaml": manifest("hidden", ""),
+			"README.md": "a: b: c", "patch.json": `[{"op": "remove", "path": "/spec"}]`,
+		})
+		in(w).expect("plan --detailed-exitcode -f "+root+" -f "+filepath.Join(root, "one.yaml"), 2,
+			"default/one gets a load balancer", "default/two gets a load balancer", "2 to create")
+
+		for complaint, files := range map[string]map[string]string{
+			"the folder has no .yaml":                    {"README.md": ""},
+			"there is no Service in":                     {"map.yaml": "kind: ConfigMap"},
+			"b.yaml: Service default/one is given twice": {"a.yaml": one, "b.yaml": one},
+			"looks like a template":                      {"a.yaml": one, "b.yaml": "{{- if .Values.on }}\nkind: Service\n{{- end }}\n"},
+			"kubectl kustomize":                          {"a.yaml": one, "kustomization.yaml": "namespace: shop"},
+		} {
+			in(w).expect("plan -f "+folder(files), 1, complaint)
+		}
+	})
+}
+
 func TestBadInputIsNamed(t *testing.T) {
 	world.Run(t, func(w *world.World) {
 		w.Create("website")
@@ -189,7 +223,7 @@ func TestBadInputIsNamed(t *testing.T) {
 			manifest(`""`, ""): "has no name",
 			strings.Repeat(manifest("web", "")+"---\n", 2): "given twice",
 			"kind: ConfigMap": "there is no Service in -",
-			"just words":      "document 1: it is not a Kubernetes object",
+			"just words":      "document 1: the document is not a Kubernetes object",
 		} {
 			shell{World: w, stdin: stdin}.expect("plan -f -", 1, complaint)
 		}

@@ -40,12 +40,12 @@ type linter struct {
 func Run(paths []string, options Options) *Report {
 	report := &Report{Header: output.NewHeader(cluster.Identity{}), Findings: []Finding{}, Unchecked: []string{}}
 	l := linter{Options: options, report: report, seen: map[string]string{}, admitted: map[string][]string{}}
-	for _, f := range filesAt(paths) {
+	for _, f := range manifest.FilesAt(paths) {
 		l.findings = nil
 		l.checkFile(f)
 		slices.SortStableFunc(l.findings, func(a, b Finding) int { return cmp.Compare(a.Line, b.Line) })
 		for _, finding := range l.findings {
-			finding.File = f.path
+			finding.File = f.Path
 			report.add(finding)
 		}
 	}
@@ -57,11 +57,8 @@ func Run(paths []string, options Options) *Report {
 	return report
 }
 
-func (l *linter) checkFile(f file) {
-	documents, err := []manifest.Document(nil), f.err
-	if err == nil {
-		documents, err = manifest.Read(f.path, l.Stdin)
-	}
+func (l *linter) checkFile(f manifest.File) {
+	documents, err := f.Read(l.Stdin)
 	if err != nil {
 		if withPath, ok := errors.AsType[*fs.PathError](err); ok {
 			err = withPath.Err
@@ -70,9 +67,9 @@ func (l *linter) checkFile(f file) {
 		return
 	}
 	l.report.Summary.Files++
-	if f.isKustomization() {
+	if f.IsKustomization() {
 		l.findings = append(l.findings, Finding{Severity: Warning, Code: NotRendered,
-			Message: "its namespace, annotations and patches are not applied; lint the output of kubectl kustomize instead"})
+			Message: "lint does not apply a kustomization's namespace, annotations and patches; give it the output of kubectl kustomize instead"})
 	}
 	for _, document := range documents {
 		for _, problem := range document.Problems {
@@ -89,14 +86,10 @@ var faultCodes = map[manifest.Fault]Code{
 	manifest.DuplicateKey: DuplicateKey, manifest.UnknownField: UnknownField, manifest.BadValue: InvalidField,
 }
 
-// addProblem is milder with a file that was only found in a folder.
-func (l *linter) addProblem(problem manifest.Problem, f file) {
+// addProblem is milder with a template that was only found in a folder.
+func (l *linter) addProblem(problem manifest.Problem, f manifest.File) {
 	finding := Finding{Line: problem.Line, Severity: Error, Code: faultCodes[problem.Fault], Message: problem.Message}
-	switch {
-	case f.named:
-	case problem.Fault == manifest.NotAnObject:
-		return
-	case problem.Fault == manifest.Template:
+	if !f.Named && problem.Fault == manifest.Template {
 		finding.Severity = Warning
 	}
 	l.findings = append(l.findings, finding)

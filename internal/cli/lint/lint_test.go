@@ -164,7 +164,7 @@ func TestPolicies(t *testing.T) {
 	check(t, configOf(t, section+"AllowPublic = false\nAllowedSourceRanges = 10.0.0.0/8\nAllowedSecurityGroups = office\n"+
 		"DefaultAnnotation = internal=true\nLockedAnnotation = sync-policy=strict\n"), []sample{
 		{"within the limits by a default", withFields(office), "", ""},
-		{"public", service([]string{"type: nlb", `internal: "false"`}, office), "8 error PolicyViolation", `AllowPublic of [Policy "tenants"]`},
+		{"public", service([]string{"type: nlb", `internal: "false"`}, office), "8 error PolicyViolation", `[Policy "tenants"]. AllowPublic`},
 		{"no sources", annotated(), "1 error PolicyViolation", "everyone"},
 		{"wide sources", withFields("loadBalancerSourceRanges: [8.0.0.0/6]"), "11 error PolicyViolation", "8.0.0.0/6"},
 		{"another's group", service([]string{"source-security-groups: office", "extra-security-groups: database"}, office),
@@ -215,7 +215,7 @@ func TestInputPastTheLimitIsRefused(t *testing.T) {
 	path := write(t, filepath.Join(t.TempDir(), "huge.yaml"), "")
 	require.NoError(t, os.Truncate(path, 64<<20+1))
 	findings := lint.Run([]string{path}, lint.Options{Config: config.Default()}).Findings
-	assert.Equal(t, []lint.Finding{{File: path, Severity: lint.Error, Code: lint.Unreadable, Message: "it is larger than 64 MiB; split it"}}, findings)
+	assert.Equal(t, []lint.Finding{{File: path, Severity: lint.Error, Code: lint.Unreadable, Message: "the file is larger than 64 MiB; split it"}}, findings)
 }
 
 func TestTheExamplesPass(t *testing.T) {

@@ -25,12 +25,13 @@ func (r review) namespaceSoFar() actual.State {
 
 func (r review) relayVerdict(verdict limits.Verdict) {
 	for _, v := range verdict.Violations {
-		r.sayOfPolicy(v, Error, Code(model.PolicyViolation), "it breaks %s of [Policy %q]: %s")
+		r.sayOfPolicy(v, Error, Code(model.PolicyViolation), "the Service violates the tenant policy [Policy %q]. %s: %s. "+limits.Remedy)
 	}
 	for _, v := range verdict.Unknown {
 		saidOfNamespace := v.Key == config.KeyMaxLoadBalancers && len(r.admitted[r.Service.Namespace]) > 0
 		if !saidOfNamespace {
-			r.sayOfPolicy(v, Note, PolicyUnchecked, "%s of [Policy %q] also depends on what is not known offline: %s")
+			r.sayOfPolicy(v, Note, PolicyUnchecked, "the tenant policy [Policy %q] is not checked in full. %s depends on what lint cannot see: %s. "+
+				"The plan command checks it against the cluster and AWS")
 		}
 	}
 }
@@ -38,7 +39,7 @@ func (r review) relayVerdict(verdict limits.Verdict) {
 func (r review) sayOfPolicy(v limits.Violation, severity Severity, code Code, format string) {
 	r.findings = append(r.findings, Finding{
 		Line: r.lineOfCause(v), Severity: severity, Code: code, Service: r.name(),
-		Policy: PolicyKey{Section: v.Section, Key: v.Key}, Message: fmt.Sprintf(format, v.Key, v.Section, v.Text),
+		Policy: PolicyKey{Section: v.Section, Key: v.Key}, Message: fmt.Sprintf(format, v.Section, v.Key, v.Text),
 	})
 }
 

@@ -44,7 +44,7 @@ func (r review) lineAbout(message string) int {
 	return line
 }
 
-func (l *linter) checkService(entry manifest.Entry, f file) {
+func (l *linter) checkService(entry manifest.Entry, f manifest.File) {
 	r, service := review{l, entry}, entry.Service
 	l.report.Summary.Services++
 	namespaceGuessed := service.Namespace == "" && l.Namespace == ""
@@ -66,11 +66,12 @@ func (l *linter) checkService(entry manifest.Entry, f file) {
 	}
 
 	if earlier, seen := l.seen[r.name()]; seen {
-		r.say(r.Line("metadata.name"), Warning, DuplicateService, "it is given at "+earlier+" too, and the one that is applied last wins")
+		r.say(r.Line("metadata.name"), Warning, DuplicateService, "the Service is also defined at "+earlier+", and the manifest that is applied last wins; remove or rename one of them")
 	}
-	l.seen[r.name()] = fmt.Sprintf("%s:%d", f.path, r.Line(""))
+	l.seen[r.name()] = fmt.Sprintf("%s:%d", f.Path, r.Line(""))
 	if namespaceGuessed && len(l.Config.Policies) > 0 {
-		r.say(r.Line("metadata"), Warning, NoNamespace, "it gives no namespace, so it is judged by the tenant policies of the namespace default; give its namespace with --namespace")
+		r.say(r.Line("metadata"), Warning, NoNamespace,
+			"the manifest gives no namespace, so lint applies the tenant policies of the namespace default; give its namespace with --namespace")
 	}
 	r.checkAsController()
 }
@@ -89,18 +90,19 @@ func complete(service *v1.Service, firstNodePort int32) {
 func (r review) checkPassedOver() {
 	service := r.Service
 	why := spec.RemitOf(r.Config).WhyNotOurs(service)
+	unchecked := "the Service is not checked, because " + why
 	class := ptr.Deref(service.Spec.LoadBalancerClass, "")
 	_, nearOurs := suggest.Nearest(class, []string{spec.Class})
 	switch annotations := spec.KnownAnnotations(service); {
 	case nearOurs:
-		r.say(r.Line("spec.loadBalancerClass"), Warning, OtherController, why+"; did you mean "+spec.Class+"?")
+		r.say(r.Line("spec.loadBalancerClass"), Warning, OtherController, unchecked+"; did you mean "+spec.Class+"?")
 	case class != "":
-		r.say(r.Line("spec.loadBalancerClass"), Note, OtherController, "it is not checked: "+why)
+		r.say(r.Line("spec.loadBalancerClass"), Note, OtherController, unchecked)
 	case service.Spec.Type == v1.ServiceTypeLoadBalancer, spec.ClaimedByLBC(service) && !r.Config.ReplaceLoadBalancerController:
-		r.say(r.lineAbout(why), Note, OtherController, "it is not checked: "+why)
+		r.say(r.lineAbout(why), Note, OtherController, unchecked)
 	case len(annotations) > 0:
 		line, _ := r.AnnotationLine(annotations[0])
-		r.say(line, Warning, NoLoadBalancer, "its load balancer annotations have no effect: "+why)
+		r.say(line, Warning, NoLoadBalancer, "the Service's load balancer annotations have no effect, because "+why+"; set spec.type to LoadBalancer, or remove them")
 	}
 }
 
@@ -145,6 +147,6 @@ func (r review) relayWarnings(asked *spec.Spec) {
 		r.relay(Warning, model.IgnoredSetting, "annotation aws-load-balancer-target-node-labels cannot be read in full; write each item as key=value")
 	}
 	if spec.AnnotationPauses(r.Service, r.Config) {
-		r.relay(Note, model.Paused, "annotation aws-load-balancer-paused stops every write for the Service")
+		r.relay(Note, model.Paused, "annotation aws-load-balancer-paused stops every write for the Service; remove it when the controller should resume")
 	}
 }

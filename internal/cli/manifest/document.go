@@ -54,10 +54,10 @@ var yamlComplaint = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 func unreadable(text []byte, linesBefore int, err error) Document {
 	parts := yamlComplaint.FindStringSubmatch(err.Error())
 	line, _ := strconv.Atoi(parts[1]) // not every complaint has one
-	problem := Problem{Syntax, linesBefore + max(line, 1), "it is not valid YAML or JSON: " + parts[2]}
+	problem := Problem{Syntax, linesBefore + max(line, 1), "the document is not valid YAML or JSON: " + parts[2]}
 	if before, _, templated := bytes.Cut(text, []byte("{{")); templated {
 		problem = Problem{Template, linesBefore + bytes.Count(before, []byte("\n")) + 1,
-			"it is not valid YAML, and looks like a template; render it first, as with helm template"}
+			"the document is not valid YAML, and looks like a template; render it first, as with helm template"}
 	}
 	return Document{Problems: []Problem{problem}}
 }
@@ -92,10 +92,10 @@ func (d *Document) add(object []byte, at place, implied metav1.TypeMeta) {
 }
 
 func (d *Document) addNonObject(text []byte, at place) {
-	problem := Problem{NotAnObject, at.line(), "it is not a Kubernetes object"}
+	problem := Problem{NotAnObject, at.line(), "the document is not a Kubernetes object; give it an apiVersion and a kind, or leave it out"}
 	var items []metav1.TypeMeta
 	if json.Unmarshal(text, &items) == nil && slices.ContainsFunc(items, func(t metav1.TypeMeta) bool { return t.Kind == "Service" }) {
-		problem = Problem{BadValue, at.line(), "it is not a Kubernetes object, but a bare list of them; make them the items of a List"}
+		problem = Problem{BadValue, at.line(), "the document is not a Kubernetes object, but a bare list of them; make them the items of a List"}
 	}
 	d.Problems = append(d.Problems, problem)
 }

@@ -45,7 +45,7 @@ func decode(object []byte, at place, given metav1.TypeMeta) Entry {
 	unknown, err := strictjson.UnmarshalStrict(object, e.Service)
 	for _, problem := range unknown {
 		if field, ok := errors.AsType[strictjson.FieldError](problem); ok {
-			e.Problems = append(e.Problems, Problem{UnknownField, e.Line(field.FieldPath()), problem.Error()})
+			e.Problems = append(e.Problems, Problem{UnknownField, e.Line(field.FieldPath()), problem.Error() + "; check its spelling and its indentation"})
 		}
 	}
 	if err != nil {
@@ -89,7 +89,7 @@ func (e *Entry) validate() {
 		e.badValue(e.Line("apiVersion"), "apiVersion is %q, and must be v1", service.APIVersion)
 	}
 	if service.Name == "" {
-		e.badValue(e.Line("metadata.name"), "the Service has no name")
+		e.badValue(e.Line("metadata.name"), "the Service has no name; set metadata.name")
 	}
 	if !slices.Contains(types, service.Spec.Type) {
 		e.badValue(e.Line("spec.type"), "spec.type is %q, and must be one of %v", service.Spec.Type, types[1:])

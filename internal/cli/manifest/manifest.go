@@ -48,8 +48,7 @@ type Document struct {
 	Problems []Problem
 }
 
-// Read returns the documents of a file, or of standard input. A broken one does not hide the others.
-func Read(path string, stdin io.Reader) ([]Document, error) {
+func read(path string, stdin io.Reader) ([]Document, error) {
 	source := stdin
 	if path != Stdin {
 		file, err := os.Open(path)
@@ -64,7 +63,7 @@ func Read(path string, stdin io.Reader) ([]Document, error) {
 		return nil, err
 	}
 	if len(text) > maxMebibytes<<20 {
-		return nil, fmt.Errorf("it is larger than %d MiB; split it", maxMebibytes)
+		return nil, fmt.Errorf("the file is larger than %d MiB; split it", maxMebibytes)
 	}
 	return split(text), nil
 }

@@ -95,7 +95,7 @@ func (p place) duplicates() (problems []Problem) {
 	for i := 0; i < len(pairs); i += 2 {
 		key, line := pairs[i].Value, p.linesBefore+pairs[i].Line
 		if earlier, seen := first[key]; seen {
-			problems = append(problems, Problem{DuplicateKey, line, fmt.Sprintf("key %q is given at line %d already, and that value is lost", key, earlier)})
+			problems = append(problems, Problem{DuplicateKey, line, fmt.Sprintf("key %q is given at line %d already, and that value is lost; remove one of the two", key, earlier)})
 		}
 		first[key] = line
 	}

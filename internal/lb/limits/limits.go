@@ -37,6 +37,9 @@ func (v Verdict) Hold() error {
 	return &model.HoldError{Reason: model.PolicyViolation, Err: &Error{v.Violations}}
 }
 
+// Remedy says what to do about any violation.
+const Remedy = "Change the Service, or ask the cluster's administrator to change the tenant policy"
+
 // An Error is the cause of a hold by a policy.
 type Error struct{ Violations []Violation }
 
@@ -45,13 +48,13 @@ func (e *Error) Error() string {
 	for i, v := range e.Violations {
 		switch {
 		case i == 0:
-			fmt.Fprintf(&text, "the Service breaks [Policy %q] of the cloud-config.", v.Section)
+			fmt.Fprintf(&text, "the Service violates the tenant policy [Policy %q] of the cloud-config.", v.Section)
 		case v.Section != e.Violations[i-1].Section:
-			fmt.Fprintf(&text, " It also breaks [Policy %q].", v.Section)
+			fmt.Fprintf(&text, " It also violates [Policy %q].", v.Section)
 		}
 		fmt.Fprintf(&text, " %s: %s.", v.Key, v.Text)
 	}
-	return text.String() + " Change the Service, or ask the cluster's operators"
+	return text.String() + " " + Remedy
 }
 
 // NeedsRules reports whether the rules of a Service's groups, and the entries of their prefix lists, are needed to judge it.
