@@ -80,7 +80,7 @@ func NewCommand(provider Provider) *cobra.Command {
 	command = framework.NewCloudControllerManagerCommand(opts, initialize, controllers, names.CCMControllerAliases(), provider.Flags, wait.NeverStop)
 	command.Use = Name
 	command.Long = "Runs the controller that connects a Kubernetes cluster to AWS. It manages the load balancers of Services\n" +
-		"and their security groups, initializes Nodes, and can maintain routes and instance tags."
+		"and their security groups, initialises Nodes, and can maintain routes and instance tags."
 	describeFlags(command.Flags())
 	addSubcommands(command, provider.Strategy)
 

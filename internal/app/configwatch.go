@@ -31,7 +31,7 @@ const (
 
 var pendingGauge = metrics.NewGaugeVec(&metrics.GaugeOpts{
 	Name: "cloudprovider_aws_config_pending",
-	Help: "1 if the cloud-config with its overlay has changed in meaning since this process started, or is invalid and would stop the next start.",
+	Help: "1 if the settings in the cloud-config or its overlay have changed since this process started, or have become invalid.",
 }, []string{"state"})
 
 var registerPendingGauge = sync.OnceFunc(func() { legacyregistry.MustRegister(pendingGauge) })

@@ -49,11 +49,14 @@ func describeFlags(flags *pflag.FlagSet) {
 	flags.Lookup("cluster-name").Usage = "The cluster's name. It is part of the name of an NLB's managed security group."
 	flags.Lookup("cluster-cidr").Usage = "The address range of the cluster's pods, or one for each IP family. The controller needs it to make routes."
 	flags.Lookup(routesFlag).Usage = "Keep a route to each Node's pods in the cluster's route tables. " +
-		"Without --cluster-cidr, the default is false, and true is an error."
+		"This needs --cluster-cidr. Without that flag, routes are off, and setting this one to true is an error."
 	flags.Lookup("concurrent-service-syncs").Usage = "The number of Services that the controller works on at the same time."
+	flags.Lookup("concurrent-node-syncs").Usage = "The number of Nodes that the controller initialises at the same time."
+	flags.Lookup("concurrent-node-lifecycle-syncs").Usage = "The number of Nodes that the controller checks at the same time for a stopped or terminated instance."
 	flags.Lookup("kube-api-qps").Usage = "The most requests a second that each controller's client sends to the API server."
-	flags.Lookup("kube-api-burst").Usage = "The requests that a client may send at once before --kube-api-qps applies."
-	flags.Lookup(leaseFlag).Usage += " If " + ClusterGroupController + " runs alone, the default is " + clusterGroupLease + "."
+	flags.Lookup("kube-api-burst").Usage = "The number of requests that a client may send in a burst before --kube-api-qps applies."
+	flags.Lookup(leaseFlag).Usage = "The name of the Lease that is used for leader election. " +
+		"If --controllers turns on only " + ClusterGroupController + ", the default is " + clusterGroupLease + "."
 }
 
 // complete checks the flags against each other, and sets the defaults that depend on other flags.

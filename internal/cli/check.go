@@ -23,8 +23,9 @@ func (p Program) checkCommand() *cobra.Command {
 		Long: "Checks the cloud-config, the cluster's tags, subnets, security groups, target groups, pods, quotas, RBAC\n" +
 			"and IAM, and says how to fix each problem. The report starts with the value of every cloud-config key,\n" +
 			"and where that value comes from. It changes nothing, and exits with 1 if a check fails.\n\n" +
-			"If ReplaceLoadBalancerController is set, it names the webhooks that would block Services.\n" +
-			"If PrepareRollback is set, it says whether it is safe to swap back to kubernetes/cloud-provider-aws.",
+			"If ReplaceLoadBalancerController is set, it names the AWS Load Balancer Controller's webhooks\n" +
+			"that would block changes to Services once that controller has stopped.\n" +
+			"If PrepareRollback is set, it says whether it is safe to roll back to kubernetes/cloud-provider-aws.",
 		Example: "  $0 --cloud-config cloud.conf",
 		Args:    cobra.NoArgs,
 	}

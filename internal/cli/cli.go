@@ -69,7 +69,7 @@ func (p Program) complete(command *cobra.Command, act action) *cobra.Command {
 	flags.StringVar(&run.kubeconfig, "kubeconfig", "", "The kubeconfig `file`. The default is the one that kubectl uses.")
 	flags.StringVar(&run.cloudConfig.File, "cloud-config", "", "The controller's cloud-config `file`.")
 	run.cloudConfig.AddOverlayFlag(flags)
-	flags.StringVar(&run.clusterName, "cluster-name", "kubernetes", "The `name` in the controller's own --cluster-name flag. It is part of the name of an NLB's managed security group.")
+	flags.StringVar(&run.clusterName, "cluster-name", "kubernetes", "The cluster's `name`. Give the same value as the controller's --cluster-name, because it is part of the name of an NLB's managed security group.")
 	flags.StringVarP(&run.format, "output", "o", "text", "The `format` of the report: text or json.")
 	command.RunE = func(command *cobra.Command, args []string) error { return run.execute(command, args, act) }
 	return standAlone(command)

@@ -78,7 +78,7 @@ func (p Program) explainCommand() *cobra.Command {
 	command.Flags().Var(&f.from, "from", "Say whether this client can connect to each port. Give an IP `address`, a range, or the ID of a prefix list or security group.")
 	command.Flags().Var(&f.port, "port", "Cover only this `port` of the Service. Give its number or its name.")
 	command.Flags().StringVarP(&f.namespace, "namespace", "n", v1.NamespaceDefault, "The `namespace` to use if the Service's name has none.")
-	command.Flags().BoolVar(&f.detailed, "detailed-exitcode", false, "With --from, exit with 0 if every answer is yes, 2 if any is not, and 1 for an error.")
+	command.Flags().BoolVar(&f.detailed, "detailed-exitcode", false, "With --from, exit with 0 if the client can connect to every port, 2 if the answer for any port is not yes, and 1 for an error.")
 	return p.complete(command, f.explain)
 }
 

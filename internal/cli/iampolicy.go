@@ -42,7 +42,7 @@ func iamPolicyCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringSliceVar(&f.features, "features", nil, "The `names` of the features, separated by commas. The default is every feature except replace-lbc. "+
-		"It leaves out tagging if you give --kops, and target-groups unless you give --cluster-id.")
+		"With --kops, the default also leaves out tagging. Without --cluster-id, it also leaves out target-groups.")
 	flags.BoolVar(&f.kops, "kops", false, "Print only what must be added to the policy that kops gives its cloud controller.")
 	flags.StringVar(&f.clusterID, "cluster-id", "", "Limit the policy to the cluster that has this `id` in its tag kubernetes.io/cluster/<id>. Under kops, that is the cluster's name.")
 	flags.IntVar(&f.part, "part", 0, "If the policy is too long for one managed policy, print only the part with this `number`. The first is 1.")

@@ -150,7 +150,7 @@ var nodeSecurityGroupKeys = []key{
 	},
 	{
 		name: "ClusterSecurityGroup", fallback: ClusterGroupAuto,
-		doc: "A security group that the controller keeps attached to every worker. Give an ID, a name, `auto` or `none`. With `auto`, the " +
+		doc: "A security group that the controller keeps attached to the instance of every worker Node. Give an ID, a name, `auto` or `none`. With `auto`, the " +
 			"controller uses the security group that is tagged `aws:eks:cluster-name=<id>`. It then skips a network interface that would end up" +
 			" with two security groups that have the cluster's tag.",
 		value: scalar(parseClusterGroup, func(c *Config) *string { return &c.ClusterSecurityGroup }),
@@ -217,7 +217,8 @@ var nodeKeys = []key{
 	},
 	{
 		name: "SupportedTopologyInstanceTypePattern", fallback: `^(hpc|trn|p)[0-9]`,
-		doc:   "A regular expression for the instance types that are expected to have network topology labels.",
+		doc: "A regular expression for the instance types that are expected to have network topology labels. " +
+			"If the controller cannot look up the topology of such an instance, its Node gets a Warning.",
 		value: scalar(regexp.Compile, func(c *Config) **regexp.Regexp { return &c.TopologyInstanceTypes }),
 	},
 	{

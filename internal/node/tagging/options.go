@@ -28,15 +28,15 @@ type Options struct {
 // AddFlags registers the flags and sets the options to their defaults.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringToStringVar(&o.Tags, "tags", nil,
-		"Tags that the tagging controller keeps on each Node's instance, as key=value,key=value.")
+		"The tags that the tagging controller keeps on each Node's instance, as key=value,key=value.")
 	flags.StringSliceVar(&o.Resources, "resources", nil,
-		"Kinds of resource that the tagging controller tags. The only kind is instance.")
+		"The kinds of resource that the tagging controller tags. The only kind is instance.")
 	flags.Float64Var(&o.RateLimit, "tagging-controller-rate-limit", 0,
-		"Most tagging calls a second. There is no limit unless this and the burst limit are above 0.")
+		"The most calls a second that the tagging controller makes. The limit applies only if --tagging-controller-burst-limit is above 0 too. 0 means no limit.")
 	flags.IntVar(&o.Burst, "tagging-controller-burst-limit", 0,
-		"Tagging calls that may be made at once before the rate limit applies.")
+		"The number of calls that the tagging controller may make in a burst before its rate limit applies.")
 	flags.IntVar(&o.Workers, "tagging-controller-concurrent-node-syncs", 1,
-		"Nodes, or batches of Nodes, that are tagged at the same time.")
+		"The number of Nodes, or batches of Nodes, that the tagging controller tags at the same time.")
 	flags.BoolVar(&o.Batching, "tagging-controller-enable-batching", false,
 		"Tag up to 50 instances in one call.")
 }
