@@ -170,7 +170,7 @@ func TestAuditCoversALoadBalancerOfTheUsers(t *testing.T) {
 			assert.Equal(w.T, rule.Tags[world.OwnerTag] != "", slices.Contains(auditedRules(report)[rule.ID].Services, "default/web"), rule)
 		}
 		limitNamespace(w, "AllowPublic = false")
-		in(w).expect(auditStrictly, 2, "default/web breaks AllowPublic")
+		in(w).expect(auditStrictly, 2, "default/web violates AllowPublic")
 	})
 }
 
@@ -202,7 +202,7 @@ func TestAuditFindsViolationsInWhatIsAskedAndInWhatIsLive(t *testing.T) {
 			"default/edited tenants AllowPublic true", "default/new tenants AllowPublic false", "default/web tenants AllowPublic true",
 			"default/web tenants AllowedSourceRanges true", "default/widened tenants AllowedSourceRanges true",
 		}, found)
-		in(w).expect(auditStrictly, 2, `default/new breaks AllowPublic of [Policy "tenants"], and has no load balancer`)
+		in(w).expect(auditStrictly, 2, `default/new violates AllowPublic of the tenant policy [Policy "tenants"], and has no load balancer`)
 	})
 }
 

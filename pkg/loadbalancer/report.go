@@ -60,8 +60,8 @@ func (r *run) noteResult(ctx context.Context, p *plan.Plan, before actual.State,
 		r.tell(model.Note.Finding(model.Reclaimed, "Got back load balancer %s, which an earlier Service of this name retained, at the same address", r.Balancer().Name))
 	}
 	if len(result.Refused) > 0 {
-		r.note(model.OutOfSync.Finding(model.TargetsRefused, "AWS refused %v as targets, usually because they are not running; "+
-			"the others are registered", result.Refused))
+		r.note(model.OutOfSync.Finding(model.TargetsRefused, "AWS refused %v as targets, usually because they are not running. "+
+			"The controller has registered the others. Start those instances or delete their Nodes; for pods, check that their addresses are in the VPC", result.Refused))
 		// So that other Services do not try them too.
 		failure.Log(ctx, r.RefreshInstances(ctx, r.Began), "Cannot read the instances again")
 	}
@@ -87,9 +87,9 @@ func (r *run) noteAccess(p *plan.Plan, result apply.Result) {
 
 func (r *run) noteExposure(l model.Listener, exposed *v1.Service) {
 	b := r.Balancer()
-	result := "The controller has removed that listener, and kept the load balancer"
+	result := "The controller has removed that listener, and kept the load balancer. You do not have to do anything"
 	if now := b.Listener(l.Port); now != nil && now.NodePort == l.NodePort {
-		result = "The listener is still there, because it is hand-made or AWS refused to remove it; remove it, or give this Service another nodePort"
+		result = "The listener is still there, because it is hand-made or AWS refused to remove it. Delete it in AWS, or give this Service another nodePort"
 	}
 	r.report.Notices = append(r.report.Notices, outcome.Notice{Service: exposed, Finding: model.Warning.Finding(model.NodePortReused,
 		"Port %d of load balancer %s, which is not this Service's, led to this Service's node port %d. %s", l.Port, b.Name, l.NodePort, result)})
@@ -129,7 +129,7 @@ func (r *run) finish(p *plan.Plan, err error) outcome.Report {
 func (r *run) whileHeld() string {
 	switch b := cmp.Or(r.Balancer(), r.Roles.Serving); {
 	case b == nil:
-		return "no load balancer is made"
+		return "the controller makes no load balancer"
 	case record.IsVacant(b):
 		return "the retained load balancer gets no targets"
 	default:
@@ -198,5 +198,5 @@ func (r *run) nameQuota(err error) error {
 	default:
 		return err
 	}
-	return fmt.Errorf("AWS's quota of %s is used up: %s. Free some, or raise it in Service Quotas. For now %w", quota, count, err)
+	return fmt.Errorf("AWS's quota of %s is used up: %s. Free some, or raise it in Service Quotas. For now, %w", quota, count, err)
 }

@@ -76,7 +76,7 @@ func (s NoGroup) notInForce() Notice {
 	return Notice{
 		Reason: "SecurityGroupsNotInForce",
 		Message: fmt.Sprintf("Security groups %v are not in force: the load balancer has none, and AWS cannot add any after creation. "+
-			"Source ranges are enforced on the nodes instead. To use the security groups, replace the load balancer", s.Unattachable),
+			"The controller enforces the source ranges on the nodes instead. To use the security groups, replace the load balancer", s.Unattachable),
 		Unmet: true,
 	}
 }

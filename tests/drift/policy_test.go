@@ -26,7 +26,7 @@ func TestUpsertOnlyRemovesNothingUntilThePolicyChanges(t *testing.T) {
 		w.RequireServes("web", world.InOffice)
 		require.Equal(w.T, []int32{80, 443}, w.ByHand("web").Ports())
 		require.Contains(w.T, w.Balancer("web").Tags, "team")
-		w.RequireWarning("web", "sgr-", world.Office, "retained")
+		w.RequireWarning("web", "sgr-", world.Office, "keeps the rule")
 		require.Equal(w.T, "RetainedRuleWider", w.Condition("web").Reason)
 
 		w.Edit("web", world.Annotate("sync-policy", "sync"))
@@ -46,7 +46,7 @@ func TestUpsertOnlyKeepsTheNodeRulesOfAGrouplessNLB(t *testing.T) {
 		w.Edit("web", world.Ranges(world.Partner))
 		w.Resync()
 		w.RequireServes("web", world.InOffice)
-		w.RequireWarning("web", world.Office, "retained")
+		w.RequireWarning("web", world.Office, "keeps the rule")
 
 		w.Delete("web")
 		require.Equal(w.T, before, w.Sim.Inventory())

@@ -295,7 +295,7 @@ func TestSettingsThatOnlyOurLoadBalancerWouldUseGetAWarning(t *testing.T) {
 		w.Create("web", bound, world.Ports(443, 80), officeOnly, internal, toPods, set("healthcheck-interval", "20"))
 		for _, words := range [][]string{
 			{"loadBalancerSourceRanges", "not enforced"}, {"aws-load-balancer-internal", "not enforced"}, {"healthcheck-interval", "no effect"},
-			{"nlb-target-type", "no effect"}, {"Port 80 gets no traffic"}, {"has no security groups", "no rule"},
+			{"nlb-target-type", "no effect"}, {"Port 80 gets no traffic"}, {"has no security groups", "no node rule"},
 		} {
 			w.RequireWarning("web", words...)
 		}

@@ -78,7 +78,7 @@ func TestOldWarningsDoNotCount(t *testing.T) {
 func TestOutOfSyncIsNotHeld(t *testing.T) {
 	withService(t, func(w *world.World) {
 		w.Edit("web", world.Annotate("sync-policy", "upsert-only"), world.Ranges(world.Partner))
-		w.RequireWarning("web", "retained")
-		requireFails(w, "^Held", func() { w.RequireHeld("web", "retained") })
+		w.RequireWarning("web", "keeps the rule")
+		requireFails(w, "^Held", func() { w.RequireHeld("web", "keeps the rule") })
 	})
 }

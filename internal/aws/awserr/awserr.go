@@ -84,7 +84,7 @@ func Describe(err error) string {
 	}
 	cause := operation.OperationName + ": " + api.ErrorCode() + ": " + api.ErrorMessage()
 	if action, denied := DeniedAction(err); denied {
-		cause = "IAM does not allow " + action + "; add it to the controller's policy"
+		cause = "IAM does not allow " + action + "; add it to the controller's IAM policy"
 	}
 	return strings.Replace(err.Error(), operation.Error(), cause, 1)
 }

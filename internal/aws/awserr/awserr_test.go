@@ -73,7 +73,7 @@ func TestDeniedActionIsSpeltAsInAPolicy(t *testing.T) {
 
 func TestDescribeKeepsTheContextAndDropsTheRequestID(t *testing.T) {
 	assert.Equal(t, "tagging web: AddTags: TooManyTags: no", awserr.Describe(reply("EC2", http.StatusBadRequest, "TooManyTags")))
-	assert.Equal(t, "tagging web: IAM does not allow ec2:AddTags; add it to the controller's policy",
+	assert.Equal(t, "tagging web: IAM does not allow ec2:AddTags; add it to the controller's IAM policy",
 		awserr.Describe(reply("EC2", http.StatusForbidden, "UnauthorizedOperation")))
 	assert.Equal(t, "connection refused", awserr.Describe(errors.New("connection refused")))
 }

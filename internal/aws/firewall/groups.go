@@ -103,13 +103,14 @@ type InUseError struct {
 
 func (e *InUseError) Error() string {
 	if len(e.Rules) == 0 {
-		return fmt.Sprintf("security group %s is still attached to a network interface; AWS takes a few minutes to release those of a load balancer", e.Group)
+		return fmt.Sprintf("security group %s is still attached to a network interface; AWS takes a few minutes to release those of a load balancer. "+
+			"If this lasts, detach the security group from whatever else uses it", e.Group)
 	}
 	var blockers []string
 	for _, rule := range e.Rules {
-		blockers = append(blockers, fmt.Sprintf("rule %s of group %s", rule, rule.GroupID))
+		blockers = append(blockers, fmt.Sprintf("rule %s of security group %s", rule, rule.GroupID))
 	}
-	return fmt.Sprintf("security group %s cannot be deleted while %s names it; that is left as it is, so remove it to let the clean-up finish",
+	return fmt.Sprintf("security group %s cannot be deleted while %s names it; the controller does not remove that, so revoke it to let the clean-up finish",
 		e.Group, strings.Join(blockers, " and "))
 }
 

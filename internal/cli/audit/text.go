@@ -141,7 +141,7 @@ func (v Violation) render(page *output.Page) {
 	if v.Live {
 		state = "has a load balancer"
 	}
-	page.Wrap("  ", output.Red, fmt.Sprintf("%s breaks %s of [Policy %q], and %s", v.Service, v.Key, v.Section, state))
+	page.Wrap("  ", output.Red, fmt.Sprintf("%s violates %s of the tenant policy [Policy %q], and %s", v.Service, v.Key, v.Section, state))
 	page.Wrap("    ", output.Plain, v.Message)
 }
 

@@ -1,7 +1,6 @@
 package check
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -57,9 +56,8 @@ func (c *checker) checkDiscovery(kind string, internal bool, ifNone Status) {
 	}
 	c.note(OK, "%s go in %s", kind, strings.Join(ids, ", "))
 	for _, zone := range sets.List(uncovered) {
-		why, fix, _ := strings.Cut(c.subnets.WhyNone(zone, internal), "; ")
-		c.problem(Warning, fmt.Sprintf("%s get no subnet in %s, so the Nodes there get no traffic: %s", kind, zone, why),
-			cmp.Or(fix, "give that zone a subnet of that kind, tagged "+cluster.TagPrefix+c.Cluster.ID))
+		why, fix := c.subnets.WhyNone(zone, internal)
+		c.problem(Warning, fmt.Sprintf("%s get no subnet in %s, so the Nodes there get no traffic: %s", kind, zone, why), fix)
 	}
 }
 

@@ -126,7 +126,7 @@ func (c *Controller) next(ctx context.Context, services Services) bool {
 	} else {
 		err = c.sweep(ctx, services, t == fullSweep)
 	}
-	failure.Log(ctx, err, fmt.Sprintf("The collector's task %q was not complete", t))
+	failure.Log(ctx, err, fmt.Sprintf("The garbage collector's task %q was not complete", t))
 	if err == nil || failure.IsLasting(err) { // that waits for the next resync
 		c.queue.Forget(t)
 	} else {

@@ -136,7 +136,7 @@ func (k *Keeper) collect(ctx context.Context, find func() garbage.Garbage, matte
 		errs = append(errs, k.collectRules(ctx, id, find, matters))
 	}
 	if err := k.collectBackend(ctx); err != nil {
-		klog.FromContext(ctx).Info("Leaving the backend group for later", "reason", err)
+		klog.FromContext(ctx).Info("Leaving the backend security group for later", "reason", err)
 	}
 	return errors.Join(errs...)
 }

@@ -10,7 +10,7 @@ import (
 
 var (
 	quotaUsedDesc = metrics.NewDesc("cloudprovider_aws_loadbalancer_quota_used",
-		"How much of an AWS quota is in use in the VPC. Rules are counted for the fullest security group, and for each that is near the default quota.",
+		"How much of an AWS quota is in use in the VPC. For rules, the fullest security group has a series, and so has each that is near the default quota.",
 		[]string{"quota", "security_group"}, nil, metrics.ALPHA, "")
 	quotaLimitDesc = metrics.NewDesc("cloudprovider_aws_loadbalancer_quota_default_limit",
 		"AWS's default for a quota. The account's quota may be higher.", []string{"quota"}, nil, metrics.ALPHA, "")

@@ -145,7 +145,8 @@ func (c *Controller) answerFor(pod *endpoints.Pod) v1.PodCondition {
 	}
 	switch {
 	case verdict == Waiting:
-		return v1.PodCondition{Status: v1.ConditionFalse, Reason: "AwaitingHealthCheck", Message: "The load balancer of Service " + decidedBy + " has not found the pod healthy yet"}
+		return v1.PodCondition{Status: v1.ConditionFalse, Reason: "AwaitingHealthCheck", Message: "The load balancer of Service " + decidedBy + " has not found the pod healthy yet. " +
+			"If this lasts, check that the pod answers the load balancer's health check"}
 	case verdict == Healthy:
 		return v1.PodCondition{Status: v1.ConditionTrue, Reason: "Healthy", Message: "The pod is healthy in every target group that it belongs in"}
 	case time.Since(pod.ReadySince) < grace:

@@ -22,7 +22,7 @@ const (
 // No label of these names a Service or a resource, so the number of series is fixed.
 var (
 	repairsTotal = metrics.NewCounterVec(&metrics.CounterOpts{
-		Subsystem: balancerSubsystem, Name: "drift_repairs_total", Help: "Edits made to undo drift, by what was repaired.",
+		Subsystem: balancerSubsystem, Name: "drift_repairs_total", Help: "Edits that the controller has made to undo drift, by the kind of thing that it repaired.",
 	}, []string{"subject"})
 	servicesGauge = metrics.NewGaugeVec(&metrics.GaugeOpts{
 		Subsystem: balancerSubsystem, Name: "services", Help: "Services, by the reason of their LoadBalancerInSync condition.",
@@ -34,25 +34,25 @@ var (
 		Subsystem: balancerSubsystem, Name: "foreign_rules", Help: "Hand-made rules in managed security groups that the Service does not ask for.",
 	})
 	widerRulesGauge = metrics.NewGauge(&metrics.GaugeOpts{
-		Subsystem: balancerSubsystem, Name: "wider_rules", Help: "Rules, hand-made or kept by the sync settings, that admit more than a Service asks for. Each counts once per Service.",
+		Subsystem: balancerSubsystem, Name: "wider_rules", Help: "Rules that admit more than a Service asks for, and that are hand-made or that the controller may not remove. Each counts once per Service.",
 	})
 	oldestCheckGauge = metrics.NewGauge(&metrics.GaugeOpts{
-		Subsystem: balancerSubsystem, Name: "oldest_drift_check_age_seconds", Help: "Time since the least recently checked load balancer was read in full. It grows while reads fail.",
+		Subsystem: balancerSubsystem, Name: "oldest_drift_check_age_seconds", Help: "The longest time since any load balancer had its last full check. It grows while reads of AWS fail.",
 	})
 
 	syncsTotal = metrics.NewCounter(&metrics.CounterOpts{
-		Subsystem: controllerSubsystem, Name: "loadbalancer_sync_total", Help: "Syncs of a load balancer for a change to its Service or to the Nodes.",
+		Subsystem: controllerSubsystem, Name: "loadbalancer_sync_total", Help: "Syncs of a load balancer after a change to its Service or to the Nodes.",
 	})
 	updateErrorsTotal = metrics.NewCounter(&metrics.CounterOpts{
-		Subsystem: controllerSubsystem, Name: "nodesync_error_total", Help: "Syncs of a load balancer for a change to the Nodes that failed.",
+		Subsystem: controllerSubsystem, Name: "nodesync_error_total", Help: "Failed syncs of a load balancer after a change to the Nodes.",
 	})
 	updateSeconds = metrics.NewHistogram(&metrics.HistogramOpts{
 		Subsystem: controllerSubsystem, Name: "update_loadbalancer_host_latency_seconds", Buckets: metrics.ExponentialBuckets(1, 2, 15),
-		Help: "Time to sync one load balancer for a change to the Nodes.",
+		Help: "Time to sync one load balancer after a change to the Nodes.",
 	})
 	nodeSyncSeconds = metrics.NewHistogram(&metrics.HistogramOpts{
 		Subsystem: controllerSubsystem, Name: "nodesync_latency_seconds", Buckets: metrics.ExponentialBuckets(1, 2, 15),
-		Help: "Time to queue every load balancer for a change to the Nodes.",
+		Help: "Time to queue every load balancer after a change to the Nodes.",
 	})
 )
 

@@ -74,7 +74,10 @@ func (b *Balancers) failureMessage(service *v1.Service, report outcome.Report) s
 	if failure.Reason(report.Err) == model.Paused {
 		return fmt.Sprintf("Paused: %s. Until then, nothing is written to AWS for the Service, and it cannot be deleted", report.Err)
 	}
-	if !failure.IsLasting(report.Err) || !b.remit.Wants(service) || report.StoodAside {
+	if !failure.IsLasting(report.Err) {
+		return strings.TrimSuffix(failure.Sentence(report.Err), ".") + ". The controller will try again"
+	}
+	if !b.remit.Wants(service) || report.StoodAside {
 		return failure.Sentence(report.Err)
 	}
 	// The cause comes first, because kubectl cuts a long message off.

@@ -168,7 +168,7 @@ func (c *Controller) reportCleanUp(service *v1.Service, err error) {
 // dropLedger holds up no deletion. A controller that lacks the right to ledgers has made none.
 func (c *Controller) dropLedger(ctx context.Context, service *v1.Service) {
 	if err := c.balancers.observer.Ledgers.Drop(ctx, string(service.UID)); !failure.IsLasting(err) {
-		failure.Log(ctx, err, "Leaving the record of the pod addresses to the collector")
+		failure.Log(ctx, err, "Leaving the record of the pod addresses to the garbage collector")
 	}
 }
 

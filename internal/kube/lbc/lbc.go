@@ -151,7 +151,7 @@ func explain(err error, right string) error {
 	case err == nil:
 		return nil
 	case apierrors.IsForbidden(err):
-		return model.Hold(model.PermissionMissing, "ReplaceLoadBalancerController needs the right to %s, which RBAC does not give the controller", right)
+		return model.Hold(model.PermissionMissing, "ReplaceLoadBalancerController needs the right to %s, which RBAC does not give the controller; add it to the controller's ClusterRole", right)
 	default:
 		return fmt.Errorf("the controller cannot %s: %w", right, err)
 	}

@@ -188,7 +188,7 @@ func (s *Store) patch(ctx context.Context, name, key, text string) error {
 func explain(err error, name string) error {
 	if apierrors.IsForbidden(err) {
 		return model.Hold(model.PermissionMissing, "pod targets and aws-load-balancer-target-groups need the right to get, create and patch the ConfigMaps aws-ccm-targets-0 to -f in %s, "+
-			"which RBAC does not give the controller", config.OverlayNamespace)
+			"which RBAC does not give the controller; add it to the controller's Role there", config.OverlayNamespace)
 	}
 	return fmt.Errorf("keeping the pod addresses in ConfigMap %s/%s: %w", config.OverlayNamespace, name, err)
 }

@@ -64,7 +64,7 @@ func (w *watch) serve(parent context.Context) {
 			switch last := w.state.Load(); {
 			case apierrors.IsForbidden(err):
 				stop(model.Hold(model.PermissionMissing,
-					"pod targets need the right to list and watch %s in all namespaces, which RBAC does not give the controller", w.resource))
+					"pod targets need the right to list and watch %s in all namespaces, which RBAC does not give the controller; add it to the controller's ClusterRole", w.resource))
 			case last.cache == nil: // nobody waits for the next try, since a Service may have to be narrowed meanwhile
 				klog.FromContext(ctx).Error(err, "Cannot list "+w.resource)
 				w.state.CompareAndSwap(last, &watchState{err: fmt.Errorf("listing %s: %w", w.resource, err)})

@@ -30,7 +30,8 @@ func (s State) CheckStanding(asked *spec.Spec) error {
 		return &model.HoldError{Reason: model.PermissionMissing, Err: b.TagsErr}
 	case Anothers:
 		if b.Name != asked.BalancerName() {
-			return model.Hold(model.NotOurs, "the tags of load balancer %s do not say that it is this Service's, so it is left alone", b.Name)
+			return model.Hold(model.NotOurs, "the tags of load balancer %s do not say that it is this Service's, so it is left alone; "+
+				"if it is, put back the tags that were changed", b.Name)
 		}
 		return model.Hold(model.NotOurs, "load balancer %s has this Service's name, but it is not tagged for cluster %s, so it is left alone; "+
 			"if it is this cluster's, tag it kubernetes.io/cluster/%[2]s=owned and remove any %s tag", b.Name, s.Cluster.ID, cluster.OwnerTag)
@@ -57,7 +58,7 @@ func (s State) CheckParts(asked *spec.Spec) error {
 	}
 	for _, id := range s.Balancer.Groups {
 		if group := s.Firewall.Group(id); group != nil && group.IsBackend() && !group.IsOurs() && s.Record.Has(record.Groups, id) {
-			return TagsLost("the backend group "+group.String(), map[string]string{cluster.OwnerTag: s.Cluster.ID})
+			return TagsLost("the backend security group "+group.String(), map[string]string{cluster.OwnerTag: s.Cluster.ID})
 		}
 	}
 	for _, group := range s.TargetGroups {
@@ -115,7 +116,7 @@ func (s State) LostClusterTags(asked *spec.Spec) (findings []model.Finding) {
 	}
 	compare := func(resource string, want, have map[string]string, detailed bool) {
 		if lost := model.MissingTags(want, have); len(lost) > 0 {
-			finding := model.Warning.Finding(model.TagsMissing, "%s lacks tags that IAM policies and cluster teardown rely on; put back %s", resource, model.ListTags(lost))
+			finding := model.Warning.Finding(model.TagsMissing, "%s lacks tags that IAM policies and cluster teardown rely on. The controller does not restore them, so put back %s", resource, model.ListTags(lost))
 			finding.Detailed = detailed
 			findings = append(findings, finding)
 		}
@@ -129,7 +130,7 @@ func (s State) LostClusterTags(asked *spec.Spec) (findings []model.Finding) {
 		compare("Security group "+s.OwnGroup.String(), s.Cluster.Tags(), s.OwnGroup.Tags, false)
 	}
 	if backend := s.Firewall.Backend(); backend != nil && s.Attached(backend.ID) {
-		compare("The backend group "+backend.String(), s.Cluster.Tags(), backend.Tags, false)
+		compare("The backend security group "+backend.String(), s.Cluster.Tags(), backend.Tags, false)
 	}
 	for _, group := range s.TargetGroups {
 		switch {

@@ -98,7 +98,8 @@ func (d *Decision) decideOnMove(old, next plan.Supplied) {
 		return
 	}
 	d.Supplied, d.After = append(d.Supplied, old), switchPoll
-	d.Findings = append(d.Findings, model.OutOfSync.Finding(model.SwitchingTargets, "Port %d keeps its targets in target group %s until %s", old.Port.Port, old.Name, until))
+	d.Findings = append(d.Findings, model.OutOfSync.Finding(model.SwitchingTargets, "Port %d keeps its targets in target group %s until %s. "+
+		"If this lasts, check the new target group and the health of its targets", old.Port.Port, old.Name, until))
 }
 
 func serves(targets model.Targets) bool {
@@ -116,7 +117,7 @@ func (d *Decision) drop(b actual.Binding) {
 	d.Dropped = append(d.Dropped, b)
 	if id := d.Have.Cluster; b.Group != nil && b.Recorded.Port != 0 && !actual.Accepts(id, b.Group, d.Asked.Service) {
 		d.Findings = append(d.Findings, model.Warning.Finding(model.TargetsLeft, "The Service's targets stay in target group %s, which has lost the tag %s=%s. "+
-			"Deregister them in AWS: they lead to ports and addresses that others can get", b.Name, id.AcceptTag(), d.Asked.ServiceName()))
+			"Without it, the controller may not deregister them. Deregister them in AWS, because their ports and addresses can pass to other workloads", b.Name, id.AcceptTag(), d.Asked.ServiceName()))
 	}
 }
 
@@ -136,7 +137,7 @@ func ignoredSettings(asked *spec.Spec, named []plan.Supplied) (findings []model.
 	for _, s := range named {
 		if asked.NamesTargetType() && asked.Pods != s.Group.OfPods {
 			findings = append(findings, model.Warning.Finding(model.IgnoredSetting,
-				"Annotation aws-load-balancer-nlb-target-type has no effect on port %d, because the type of target group %s decides", s.Port.Port, s.Name))
+				"Annotation aws-load-balancer-nlb-target-type has no effect on port %d, because the type of target group %s decides. Remove the annotation", s.Port.Port, s.Name))
 		}
 	}
 	return findings

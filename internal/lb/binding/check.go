@@ -46,7 +46,7 @@ func checkBinding(b actual.Binding, asked *spec.Spec, id cluster.Identity) error
 	case g == nil:
 		return model.Hold(model.InvalidTargetGroup, "target group %s does not exist in region %s; give the ARN or name of one that does", b.Asked.Group, id.Region)
 	case g.OtherVPC != "":
-		return model.Hold(model.InvalidTargetGroup, "target group %s is in another VPC, %s, and the cluster is in %s", b.Name, g.OtherVPC, id.VPC)
+		return model.Hold(model.InvalidTargetGroup, "target group %s is in another VPC, %s, and the cluster is in %s; name a target group in the cluster's VPC", b.Name, g.OtherVPC, id.VPC)
 	case id.Owns(g.Tags):
 		return model.Hold(model.InvalidTargetGroup, "target group %s was made by the controller, which may edit or delete it; name one of your own", b.Name)
 	case !actual.Accepts(id, g, asked.Service):
@@ -77,7 +77,7 @@ func checkGroup(g *model.TargetGroup, number int32, asked *spec.Spec) error {
 	for _, port := range model.Where(asked.Service.Spec.Ports, func(p v1.ServicePort) bool { return p.Port == number }) {
 		switch {
 		case !slices.Contains(carriers[port.Protocol], g.Protocol):
-			return fmt.Errorf("target group %s has the protocol %s, which cannot carry the Service's %s port %d", g.Name, g.Protocol, port.Protocol, number)
+			return fmt.Errorf("target group %s has the protocol %s, which cannot carry the Service's %s port %d; name a target group with a matching protocol", g.Name, g.Protocol, port.Protocol, number)
 		case g.OfPods && port.TargetPort != first.TargetPort:
 			return fmt.Errorf("port %d is TCP and UDP, which target group %s serves only from one port of a pod; give both the same targetPort", number, g.Name)
 		case !g.OfPods && port.NodePort == 0:

@@ -87,10 +87,10 @@ func fixedAtCreation(want Balancer, have actual.State) (findings []model.Finding
 			"because load balancer %s has the kind, scheme and name that the Service asks for", b.Name))
 	}
 	if want.Groupless && len(want.Attach) > 0 {
-		warn("Annotation aws-load-balancer-disable-nlb-sg has no effect, because the NLB has security groups already or is given some")
+		warn("Annotation aws-load-balancer-disable-nlb-sg has no effect, because the NLB already has security groups, or the Service or the cloud-config names some. Remove the annotation")
 	}
 	if want.PrivateLinkCheck != nil && len(want.Attach) == 0 {
-		warn("Annotation aws-load-balancer-inbound-sg-rules-on-private-link-traffic has no effect, because the NLB has no security groups")
+		warn("Annotation aws-load-balancer-inbound-sg-rules-on-private-link-traffic has no effect, because the NLB has no security groups. Remove the annotation")
 	}
 	return findings
 }

@@ -70,8 +70,9 @@ func followNodes(asked *spec.Spec, have actual.State) (placement []model.Mapping
 }
 
 func noSubnetIn(zone string, asked *spec.Spec, have actual.State) model.Finding {
-	return model.Warning.Finding(model.ZoneNotCovered, "%s in %s get no traffic: the load balancer has no subnet there, and %s",
-		targetsOf(asked), zone, have.Subnets.WhyNone(zone, asked.Internal))
+	why, remedy := have.Subnets.WhyNone(zone, asked.Internal)
+	return model.Warning.Finding(model.ZoneNotCovered, "%s in %s get no traffic: the load balancer has no subnet there, and %s; %s",
+		targetsOf(asked), zone, why, remedy)
 }
 
 func targetsOf(asked *spec.Spec) string {
@@ -147,9 +148,9 @@ func pairNATPrefixes(prefixes []string, placement []model.Mapping, subnets model
 		i := slices.IndexFunc(placement, func(m model.Mapping) bool { return subnets.ByID[m.ID].IPv6.Contains(address) })
 		switch {
 		case i < 0:
-			return model.Hold(model.InvalidSubnets, problem+"%s is in none of the load balancer's subnets %v", prefix, model.SubnetIDs(placement))
+			return model.Hold(model.InvalidSubnets, problem+"%s is in none of the load balancer's subnets %v; give a prefix within one of them", prefix, model.SubnetIDs(placement))
 		case paired[i]:
-			return model.Hold(model.InvalidSubnets, problem+"%s and %s are both in subnet %s, which takes one", placement[i].NATPrefix, prefix, placement[i].ID)
+			return model.Hold(model.InvalidSubnets, problem+"%s and %s are both in subnet %s, which takes one; remove one of them", placement[i].NATPrefix, prefix, placement[i].ID)
 		}
 		placement[i].NATPrefix, paired[i] = prefix, true
 	}
@@ -167,9 +168,9 @@ func pickInside(annotation string, items []string, subnetID string, cidr netip.P
 	case len(items) == 0:
 		return "", nil
 	case !cidr.IsValid():
-		return "", model.Hold(model.InvalidSubnets, "annotation aws-load-balancer-%s: subnet %s has no IPv6 range", annotation, subnetID)
+		return "", model.Hold(model.InvalidSubnets, "annotation aws-load-balancer-%s: subnet %s has no IPv6 range; give it one, or use another subnet", annotation, subnetID)
 	default:
-		return "", model.Hold(model.InvalidSubnets, "annotation aws-load-balancer-%s has no address in subnet %s (%s)", annotation, subnetID, cidr)
+		return "", model.Hold(model.InvalidSubnets, "annotation aws-load-balancer-%s has no address in subnet %s (%s); list one address for each subnet", annotation, subnetID, cidr)
 	}
 }
 

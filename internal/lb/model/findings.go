@@ -12,8 +12,8 @@ type Reason string
 //
 // Each of these is a Warning, and makes the condition false. The Service is held, unless the entry says otherwise.
 const (
-	// InvalidService means that an annotation or a field is invalid or exceeds a limit. A restriction that is misspelt, unknown or empty also
-	// counts. Correct the setting that the message names.
+	// InvalidService means that an annotation or a field is invalid or exceeds a limit. An annotation that restricts access also
+	// counts as invalid if it is misspelt, or if it is empty and that would open the load balancer. Correct the setting that the message names.
 	InvalidService Reason = "InvalidService"
 
 	// InvalidSecurityGroup means that a named security group does not exist, is ambiguous, is one that a controller made, or is not allowed.
@@ -74,8 +74,8 @@ const (
 	OpeningNeedsConsent Reason = "OpeningNeedsConsent"
 
 	// TagsMissing means that somebody has removed or changed one of the controller's tags. Put back the tag that the message names. Only
-	// [some lost tags](../concepts/held-services.md#lost-tags) hold the Service. For the others, the condition is false only while the loss
-	// keeps a security group or a listener from being removed.
+	// [some lost tags](../concepts/held-services.md#lost-tags) hold the Service. For the others, the condition is false only while the
+	// missing tag keeps the controller from removing a security group or a listener.
 	TagsMissing Reason = "TagsMissing"
 
 	// OverlayMissing means that load balancers were set up under the [ConfigMap overlay](configuration.md#the-configmap-overlay), and the
@@ -105,14 +105,14 @@ const (
 	// continuous sync on, or end the pause. If the load balancer itself is gone, the Service is held.
 	DriftDetected Reason = "DriftDetected"
 
-	// RetainedRule means that one of the controller's rules admits more clients than the Service asks for, and the
-	// [sync settings](../concepts/sync-policies.md) keep the controller from removing it. Revoke the rule by hand, unless the message says
-	// that another Service needs it.
+	// RetainedRule means that one of the controller's rules admits more clients than the Service asks for. The controller keeps the rule
+	// because of the [sync policy](../concepts/sync-policies.md), because continuous sync is off, or because another Service needs it. Revoke
+	// the rule by hand, unless the message says that another Service needs it.
 	RetainedRule Reason = "RetainedRuleWider"
 
 	// ListenerConflict means that a listener that the Service needs conflicts with one that is [hand-made](../concepts/glossary.md#hand-made),
-	// or that the sync settings keep. The controller leaves that listener as it is. Delete it in AWS, or change the Service's port. If it
-	// keeps an NLB from becoming dual-stack, the Service is held.
+	// or that the controller may not remove because of the sync policy or because continuous sync is off. The controller leaves that listener
+	// as it is. Delete it in AWS, or change the Service's port. If it keeps an NLB from becoming dual-stack, the Service is held.
 	ListenerConflict Reason = "ListenerConflict"
 
 	// ListenerRefused means that AWS has refused a new listener of a Classic load balancer. The controller puts the old listener back, and
@@ -138,11 +138,11 @@ const (
 	BalancerFailed Reason = "LoadBalancerFailed"
 
 	// NoTargets means that the load balancer has no targets. Either no Node that may take traffic is running in its zones, or no pod is ready.
-	// Check the Nodes or the pods.
+	// Start a Node in one of those zones, or check the Service's selector and its pods. The controller then registers them by itself.
 	NoTargets Reason = "NoTargets"
 
 	// TargetsRefused means that AWS would not register some targets, usually because they are not running. The controller registers the
-	// others. Check the targets that the message lists.
+	// others. Start the instances that the message lists, or delete their Nodes. For pods, check that their addresses are in the VPC.
 	TargetsRefused Reason = "TargetsRefused"
 
 	// PodsUnreachable means that AWS has [no route to a pod's address](../guides/pods.md#networks-and-rules), so that pod gets no traffic.
@@ -302,5 +302,5 @@ func Hold(reason Reason, format string, args ...any) error {
 
 // NameInUse is the hold for a name that a Service has picked, and that another load balancer has.
 func NameInUse(name string) error {
-	return Hold(NameTaken, "another load balancer has the name %s, and is never reused; pick another in annotation aws-load-balancer-name", name)
+	return Hold(NameTaken, "another load balancer has the name %s, and the controller never reuses it; pick another name in annotation aws-load-balancer-name", name)
 }

@@ -96,7 +96,7 @@ func (v Subnets) Resolve(references []string) ([]Subnet, error) {
 		case rival < 0:
 			resolved = append(resolved, subnet)
 		case resolved[rival].ID != subnet.ID:
-			problems = append(problems, fmt.Errorf("subnets %s and %s are both in %s; a load balancer takes one for each zone", resolved[rival].ID, subnet.ID, subnet.Zone))
+			problems = append(problems, fmt.Errorf("subnets %s and %s are both in %s; a load balancer takes one for each zone, so remove one of them", resolved[rival].ID, subnet.ID, subnet.Zone))
 		}
 	}
 	return resolved, errors.Join(problems...)
@@ -135,7 +135,7 @@ func (v Subnets) Discover(internal bool) ([]Subnet, error) {
 			v.Cluster.VPC, sort, role, v.Cluster.ID)
 	}
 	if !slices.ContainsFunc(found, func(s Subnet) bool { return !s.Full }) {
-		return nil, fmt.Errorf("%s has no %s with room: %s", v.Cluster.VPC, sort, tooFull(found))
+		return nil, fmt.Errorf("%s has no %s with room: %s; %s", v.Cluster.VPC, sort, tooFull(found), makeRoom)
 	}
 	found = slices.DeleteFunc(found, func(s Subnet) bool { return s.Full })
 
@@ -156,12 +156,12 @@ func (v Subnets) Discover(internal bool) ([]Subnet, error) {
 }
 
 // WhyNone says why discovery found no subnet in a zone, and what to do about it.
-func (v Subnets) WhyNone(zone string, internal bool) string {
+func (v Subnets) WhyNone(zone string, internal bool) (why, remedy string) {
 	full := slices.DeleteFunc(v.suitable(internal), func(s Subnet) bool { return s.Zone != zone || !s.Full })
 	if len(full) == 0 {
-		return "none can be discovered"
+		return "none can be discovered", "give that zone a subnet that suits the load balancer's scheme, tagged " + cluster.TagPrefix + v.Cluster.ID
 	}
-	return tooFull(full)
+	return tooFull(full), makeRoom
 }
 
 // FullOutside returns the IDs of the subnets that discovery passed over as full, in zones where it found no other.
@@ -175,13 +175,15 @@ func (v Subnets) FullOutside(discovered []Subnet, internal bool) (ids []string) 
 	return ids
 }
 
+const makeRoom = "free some, or add a subnet"
+
 func tooFull(full []Subnet) string {
 	ids := make([]string, len(full))
 	for i, subnet := range full {
 		ids[i] = subnet.ID
 	}
 	slices.Sort(ids)
-	return fmt.Sprintf("a load balancer needs %d free addresses in a subnet, and there are fewer in %s; free some, or add a subnet",
+	return fmt.Sprintf("a load balancer needs %d free addresses in a subnet, and there are fewer in %s",
 		MinFreeAddresses, strings.Join(ids, ", "))
 }
 

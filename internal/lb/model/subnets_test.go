@@ -12,7 +12,12 @@ func TestWhyNoneNamesOnlyTheFullSubnetsThatWouldDo(t *testing.T) {
 		"subnet-2": {ID: "subnet-2", Zone: "a", Full: true},
 		"subnet-3": {ID: "subnet-3", Zone: "b", Full: true},
 	}}
-	assert.Contains(t, view.WhyNone("a", false), "fewer in subnet-1;")
-	assert.Contains(t, view.WhyNone("a", true), "fewer in subnet-1, subnet-2;")
-	assert.Equal(t, "none can be discovered", view.WhyNone("b", false))
+	why, remedy := view.WhyNone("a", false)
+	assert.Regexp(t, "fewer in subnet-1$", why)
+	assert.Equal(t, makeRoom, remedy)
+	why, _ = view.WhyNone("a", true)
+	assert.Regexp(t, "fewer in subnet-1, subnet-2$", why)
+	why, remedy = view.WhyNone("b", false)
+	assert.Equal(t, "none can be discovered", why)
+	assert.Contains(t, remedy, "give that zone a subnet")
 }

@@ -142,8 +142,8 @@ func checkDualStack(d draft, conflicts []conflict) error {
 	}
 	for _, l := range d.after.Balancer.Listeners {
 		if l.CarriesUDP() && (!d.want.WantsPort(l.Port) || hasConflict(conflicts, l.Port)) {
-			return model.Hold(model.ListenerConflict, "the NLB cannot become dual-stack while it has the listener %s, which is hand-made or retained; "+
-				"delete that in AWS, or set aws-load-balancer-ip-address-type to ipv4", l)
+			return model.Hold(model.ListenerConflict, "the NLB cannot become dual-stack while it has the listener %s, which is hand-made or which the controller may not remove; "+
+				"delete that listener in AWS, or set aws-load-balancer-ip-address-type to ipv4", l)
 		}
 	}
 	return nil

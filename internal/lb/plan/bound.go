@@ -62,8 +62,8 @@ func AdmitBound(b BoundService) *Plan {
 			continue
 		}
 		if len(s.Balancer.Groups) == 0 {
-			findings = append(findings, model.Warning.Finding(model.NodeAccessMissing, "Load balancer %s has no security groups, so no rule is made for it; "+
-				"admit its clients and its health checks to the targets yourself", s.Balancer.Name))
+			findings = append(findings, model.Warning.Finding(model.NodeAccessMissing, "Load balancer %s has no security groups, so the controller adds no node rule for it. "+
+				"Add rules that admit its clients and its health checks to the targets yourself", s.Balancer.Name))
 			continue
 		}
 		have := b.State(s)
@@ -230,11 +230,12 @@ func boundTargetFindings(asked *spec.Spec, have actual.State) []model.Finding {
 	want.Pods = have.TargetGroups[0].OfPods
 	findings := targetFindings(want, have)
 	for _, zone := range have.UncoveredZones(have.Balancer.Subnets) {
-		findings = append(findings, model.Warning.Finding(model.ZoneNotCovered, "Targets in %s get no traffic: load balancer %s has no subnet there", zone, have.Balancer.Name))
+		findings = append(findings, model.Warning.Finding(model.ZoneNotCovered, "Targets in %s get no traffic: load balancer %s has no subnet there. "+
+			"Give it a subnet in that zone, or keep the targets out of the zone", zone, have.Balancer.Name))
 	}
 	if have.Selection.Unknown && !want.Pods {
 		findings = append(findings, model.OutOfSync.Finding(model.IgnoredSetting,
-			"The %s cannot be read or matches no Node. The targets stay, and no Node joins them, until you correct it", nodeLabelsAnnotation))
+			"The %s cannot be read or matches no Node. The controller keeps the current targets, and registers no new Node, until you correct the annotation", nodeLabelsAnnotation))
 	}
 	return findings
 }

@@ -17,7 +17,7 @@ func findings(d draft, conflicts []conflict, nodes nodeSurvey, next record.Recor
 	var failed, ignored []model.Finding
 	if have.Exists() && have.Balancer.Failed {
 		failed = append(failed, model.OutOfSync.Finding(model.BalancerFailed,
-			"AWS could not set up load balancer %s; delete it in AWS to have it made again", have.Balancer.Name))
+			"AWS could not set up load balancer %s. Delete it in AWS, and the controller makes it again", have.Balancer.Name))
 	}
 	for _, warning := range want.Warnings {
 		ignored = append(ignored, model.Finding{Severity: model.Warning, Reason: model.IgnoredSetting, Message: warning})
@@ -52,7 +52,8 @@ func widerRuleFindings(d draft, nodes nodeSurvey, next record.Record) (findings 
 		case model.Covered(rule.Source, clients) && opened < 0:
 		case want.Pods && rule.IsOurs() && rule.GroupID != want.OwnGroup && !next.ReliesOn(rule.Rule):
 			findings = append(findings, model.OutOfSync.Finding(model.RetainedRule, "Rule %s of security group %s is there for another Service, "+
-				"and admits %s to this Service's pods too; give them another port, or replace the NLB with one that has security groups, using aws-load-balancer-replace", rule, rule.GroupID, rule.Source))
+				"and admits %s to this Service's pods too. The controller keeps the rule, because the other Service needs it. "+
+				"Give these pods another port, or replace the NLB with one that has security groups, using aws-load-balancer-replace", rule, rule.GroupID, rule.Source))
 		case !model.Covered(rule.Source, clients):
 			findings = append(findings, widerRuleFinding(rule, "admits "+rule.Source.String()))
 		default:
@@ -64,7 +65,7 @@ func widerRuleFindings(d draft, nodes nodeSurvey, next record.Record) (findings 
 	return findings
 }
 
-// unaskedNodeRules are those that let clients in to the Service's node ports, and are hand-made or retained.
+// unaskedNodeRules are those that let clients in to the Service's node ports, and are hand-made or kept by the policy.
 func unaskedNodeRules(want desired.Balancer, after actual.State, next record.Record) (rules []*sg.LiveRule) {
 	for _, demand := range want.Demands {
 		rules = append(rules, model.Where(after.Firewall.RulesIn(demand.Groups), func(r *sg.LiveRule) bool {
@@ -92,7 +93,8 @@ func opensListener(rule *sg.LiveRule, l model.Listener, after actual.State) bool
 func widerRuleFinding(rule *sg.LiveRule, what string) model.Finding {
 	const wider = "Rule %s of security group %s %s, which the Service does not ask for. "
 	if rule.IsOurs() {
-		return model.OutOfSync.Finding(model.RetainedRule, wider+"The rule is retained because of the sync policy, or because continuous sync is off; revoke it by hand if you do not want it", rule, rule.GroupID, what)
+		return model.OutOfSync.Finding(model.RetainedRule, wider+
+			"The controller keeps the rule because of the sync policy, or because continuous sync is off. Revoke it by hand if you do not want it", rule, rule.GroupID, what)
 	}
-	return model.Warning.Finding(model.ForeignRule, wider+"The controller did not make it, and leaves it; revoke it by hand if you do not want it", rule, rule.GroupID, what)
+	return model.Warning.Finding(model.ForeignRule, wider+"The controller did not make it, and leaves it. Revoke it by hand if you do not want it", rule, rule.GroupID, what)
 }

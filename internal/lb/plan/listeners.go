@@ -165,10 +165,10 @@ func hasConflict(conflicts []conflict, port int32) bool {
 func (c conflict) finding() model.Finding {
 	if c.clash {
 		return model.OutOfSync.Finding(model.ListenerConflict, "Listener %s cannot be made: listeners that share a node port must agree on whether to encrypt to it, "+
-			"and the listener %s is hand-made or retained. Delete that one in AWS, or give the port another nodePort", c.wanted, c.stays)
+			"and the listener %s is hand-made or may not be removed by the controller. Delete that listener in AWS, or give the port another nodePort", c.wanted, c.stays)
 	}
-	return model.OutOfSync.Finding(model.ListenerConflict, "Port %d has a listener that the controller did not make (%s), and the Service asks for %s; "+
-		"the controller leaves that listener as it is, so remove it or change the Service's port", c.wanted.Port, c.stays, c.wanted)
+	return model.OutOfSync.Finding(model.ListenerConflict, "Port %d has a listener that the controller did not make (%s), and the Service asks for %s. "+
+		"The controller leaves that listener as it is. Delete it in AWS, or change the Service's port", c.wanted.Port, c.stays, c.wanted)
 }
 
 func listenerFindings(want desired.Balancer, after actual.State, conflicts []conflict) (findings []model.Finding) {
@@ -193,7 +193,7 @@ func exposureFindings(after actual.State) (findings []model.Finding) {
 	for _, l := range model.Where(after.Balancer.Listeners, after.Exposes) {
 		other := after.NodePortOwners[l.NodePort]
 		findings = append(findings, model.OutOfSync.Finding(model.ListenerExposes, "Listener %s was not made by the controller, "+
-			"and node port %d belongs to Service %s/%s, which it exposes; remove the listener", l, l.NodePort, other.Namespace, other.Name))
+			"and node port %d belongs to Service %s/%s, which it exposes. The controller leaves the listener, so delete it in AWS", l, l.NodePort, other.Namespace, other.Name))
 	}
 	return findings
 }

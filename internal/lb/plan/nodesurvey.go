@@ -178,7 +178,7 @@ func oldRulesIn(groupID string, after actual.State) []*sg.LiveRule {
 
 func noRoomIn(groupID string, want desired.Balancer, have actual.State, survey nodeSurvey) string {
 	missing, present := rulesIn(groupID, survey.full), len(have.Firewall.Rules(groupID))
-	usual := "remove a rule"
+	usual := "remove a rule from it"
 	namesOwnGroup := func(rule sg.Rule) bool { return string(rule.Source.Group) == want.OwnGroup }
 	if !want.Config.SharedBackendSecurityGroup && slices.ContainsFunc(missing, namesOwnGroup) {
 		usual = "make room for one rule and turn SharedBackendSecurityGroup on, so that it admits every managed load balancer"
@@ -204,16 +204,17 @@ func (g gap) finding(id cluster.Identity) model.Finding {
 	switch {
 	case g.Manual && len(g.pool.Pods) > 0:
 		return model.OutOfSync.Finding(model.NodeAccessMissing, "The load balancer cannot reach %s: its port is also the kubelet's, "+
-			"which is never opened to your security groups. Use another port, or add the rule \"%s\" to one of %v yourself", first, g.Rule, g.pool.Groups)
+			"and the controller never opens that port to your security groups. Use another port, or add the rule \"%s\" to one of %v yourself", first, g.Rule, g.pool.Groups)
 	case g.Manual:
 		return model.OutOfSync.Finding(model.NodeAccessMissing, "Health checks cannot reach the nodes: "+
-			"aws-load-balancer-healthcheck-port is outside NodePortRange, and such a port is never opened to your security groups. "+
+			"aws-load-balancer-healthcheck-port is outside NodePortRange, and the controller never opens such a port to your security groups. "+
 			"Add the rule \"%s\" to one of %v yourself", g.Rule, g.pool.Groups)
 	case g.usersGroup != "":
 		return model.OutOfSync.Finding(model.NodeAccessMissing, "The load balancer cannot reach %s: %s", first, g.advice())
 	}
 	finding := model.OutOfSync.Finding(model.NodeAccessMissing, "Load balancers may not reach %s and others with the security groups %v: "+
-		"it is not clear which of them should admit the traffic. Tag one with kubernetes.io/cluster/%s, or set NodeSecurityGroup in the cloud-config",
+		"it is not clear which of them should admit the traffic, so the controller adds no node rule. "+
+		"Tag one with kubernetes.io/cluster/%s, or set NodeSecurityGroup in the cloud-config",
 		first, g.pool.Groups, id.ID)
 	for _, node := range g.pool.Nodes {
 		finding.Nodes = append(finding.Nodes, node.Name)

@@ -90,7 +90,7 @@ func (p *Plan) Postponed() (findings []model.Finding) {
 		return nil
 	}
 	return []model.Finding{model.OutOfSync.Finding(model.DriftDetected,
-		"The load balancer differs from the Service, which is paused. Once the pause ends, the controller will %s", Summary(waiting))}
+		"The load balancer differs from the Service, which is paused. Once the pause ends, the controller will %s. To resume, remove the annotation or the tag that pauses it", Summary(waiting))}
 }
 
 func onlyTargets(changes []Change) bool {

@@ -145,7 +145,8 @@ func podFindings(want desired.Balancer, after actual.State) (findings []model.Fi
 			"With an overlay network, set aws-load-balancer-nlb-target-type to instance", lost[0].Pod, lost[0].Address))
 	}
 	if !reachable {
-		findings = append(findings, model.OutOfSync.Finding(model.NoTargets, "The load balancer has no targets: the Service has no ready pod that AWS can reach. Check the Service's selector and its pods"))
+		findings = append(findings, model.OutOfSync.Finding(model.NoTargets, "The load balancer has no targets: the Service has no ready pod that AWS can reach. "+
+			"The controller registers a pod as soon as there is one. Check the Service's selector and its pods"))
 	}
 	return append(findings, oldPortFindings(want, after)...)
 }

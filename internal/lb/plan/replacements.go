@@ -92,8 +92,9 @@ func standingRefusals(want desired.Balancer, have actual.State) (refusals []refu
 
 func refusalFindings(want desired.Balancer, have actual.State) (findings []model.Finding) {
 	for _, r := range standingRefusals(want, have) {
-		findings = append(findings, model.OutOfSync.Finding(model.ListenerRefused, "AWS refused the listener %s (%s), so the old one stays. "+
-			"Each try takes the port down for a moment, so the next is after %s, or as soon as the Service's certificate or port changes",
+		findings = append(findings, model.OutOfSync.Finding(model.ListenerRefused, "AWS refused the listener %s (%s), so the controller keeps the old one. "+
+			"Each try takes the port down for a moment, so the next is after %s, or as soon as the Service's certificate or port changes. "+
+			"Correct what AWS objected to, such as the certificate",
 			r.listener, r.Code, r.Until.UTC().Format(time.RFC3339)))
 	}
 	return findings

@@ -71,9 +71,9 @@ func checkSubnets(d draft) error {
 			return model.Hold(model.InvalidSubnets, "subnet %s cannot be attached: %s, which the controller did not attach, is in the same zone; "+
 				"detach that one, or list it instead", subnet.ID, old.ID)
 		case subnet.Full:
-			return model.Hold(model.InvalidSubnets, stays, subnet.ID, old.ID, "it has too few free addresses for a load balancer")
+			return model.Hold(model.InvalidSubnets, stays, subnet.ID, old.ID, "it has too few free addresses for a load balancer; free some, or list another subnet")
 		case d.after.Balancer.DualStack && !subnet.IPv6.IsValid():
-			return model.Hold(model.InvalidSubnets, stays, subnet.ID, old.ID, "it has no IPv6 range, and the load balancer is dual-stack")
+			return model.Hold(model.InvalidSubnets, stays, subnet.ID, old.ID, "it has no IPv6 range, and the load balancer is dual-stack; give it one, or list another subnet")
 		case len(d.have.Balancer.Subnets) == 1 && len(additions) == 1:
 			return model.Hold(model.InvalidSubnets, "subnet %s cannot replace %s, the load balancer's only one; "+
 				"list a subnet of another zone as well until the swap is done", subnet.ID, old.ID)

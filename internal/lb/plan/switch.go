@@ -100,7 +100,8 @@ func stagingPort(wanted model.Listener, taken sets.Set[int32], want desired.Bala
 
 func switchFindings(want desired.Balancer, after actual.State) (findings []model.Finding) {
 	for _, wanted := range switches(want, after) {
-		finding := model.OutOfSync.Finding(model.SwitchingTargets, "Port %d keeps its old targets until those of target group %s pass their health checks",
+		finding := model.OutOfSync.Finding(model.SwitchingTargets, "Port %d keeps its old targets until those of target group %s pass their health checks. "+
+			"If this lasts, find out why the new targets are unhealthy",
 			wanted.Port, targetGroupNameFor(wanted, want, after))
 		finding.Detailed = true
 		findings = append(findings, finding)

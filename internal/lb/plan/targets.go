@@ -87,9 +87,9 @@ func selectionFindings(want desired.Balancer, have actual.State) []model.Finding
 	switch {
 	case selection.Unknown:
 		message = fmt.Sprintf("%s, and the tag %s no longer has the last good selection. "+
-			"The targets stay, and no Node joins them, until you correct the annotation", problem, record.NodeLabels.Tag())
+			"The controller keeps the current targets, and registers no new Node, until you correct the annotation", problem, record.NodeLabels.Tag())
 	case selection.Fallback:
-		message = fmt.Sprintf("%s, so the last good selection stays in force: %s", problem, inForce)
+		message = fmt.Sprintf("%s, so the last good selection stays in force: %s. Correct the annotation, or label the Nodes that it should match", problem, inForce)
 	case want.NodeLabelsGarbled:
 		message = fmt.Sprintf("The %s cannot be read in full; write each item as key=value. The selection in force is: %s", nodeLabelsAnnotation, inForce)
 	default:
@@ -100,7 +100,8 @@ func selectionFindings(want desired.Balancer, have actual.State) []model.Finding
 
 func targetFindings(want desired.Balancer, after actual.State) []model.Finding {
 	if after.Vacant() {
-		return []model.Finding{model.OutOfSync.Finding(model.NoTargets, "The load balancer was retained, and gets its targets once the Service's own access rules are in force")}
+		return []model.Finding{model.OutOfSync.Finding(model.NoTargets, "The load balancer was retained, and has no targets yet. "+
+			"The controller registers them once the Service's own access rules are in force. If this lasts, see the Service's other Warnings")}
 	}
 	if want.Pods {
 		return append(podFindings(want, after), podZoneFindings(want, after)...)
@@ -109,12 +110,13 @@ func targetFindings(want desired.Balancer, after actual.State) []model.Finding {
 	for _, subnet := range slices.Concat(after.Balancer.Subnets, want.Placement) {
 		zones.Insert(after.Subnets.ZoneOf(subnet))
 	}
-	why := "is running in one of its zones"
+	why := "is running in one of its zones. Start a Node in one of them, or give the load balancer a subnet in a zone that has Nodes"
 	switch {
 	case slices.ContainsFunc(after.Fleet.Targets, func(n model.Node) bool { return n.Running && zones.Has(n.Zone) }):
 		return nil
 	case len(after.Fleet.Wanted) == 0 && len(after.Selection.Selector) > 0:
-		why = "matches " + nodeLabelsAnnotation
+		why = "matches " + nodeLabelsAnnotation + ". Correct the annotation, or label a Node to match it"
 	}
-	return []model.Finding{model.OutOfSync.Finding(model.NoTargets, "The load balancer has no targets: no Node that may take traffic %s", why)}
+	return []model.Finding{model.OutOfSync.Finding(model.NoTargets, "The load balancer has no targets: no Node that may take traffic %s. "+
+		"A Node with the label node.kubernetes.io/exclude-from-external-load-balancers takes no traffic", why)}
 }

@@ -73,7 +73,7 @@ func NotCopied(asked *spec.Spec, old actual.State) string {
 	if len(items) > longest {
 		items = append(items[:longest], fmt.Sprintf("%d more, which the explain command shows", len(items)-longest))
 	}
-	return fmt.Sprintf("These were added to load balancer %s by hand, and are not copied to a new one: %s", b.Name, strings.Join(items, "; "))
+	return fmt.Sprintf("These were added to load balancer %s by hand, and are not copied to a new one: %s. Add those that you still need to the new one", b.Name, strings.Join(items, "; "))
 }
 
 func handMadeTargets(asked *spec.Spec, old actual.State) (targets []model.Target) {

@@ -88,7 +88,8 @@ func Overlapping(serving, outgoing *model.Balancer, end, now time.Time) model.Fi
 	if left > 2*time.Minute {
 		left = left.Round(time.Minute)
 	}
-	return model.OutOfSync.Finding(model.Replacing, "In the overlap: the Service has the address of %s. The old load balancer %s keeps serving for another %s, and is then deleted%s",
+	return model.OutOfSync.Finding(model.Replacing, "In the overlap: the Service has the address of %s. The old load balancer %s keeps serving for another %s, and is then deleted. "+
+		"Move your clients to the new address before then%s",
 		label(serving), label(outgoing), left, stillPublic(outgoing))
 }
 

@@ -46,7 +46,7 @@ func (p *parser) buildAttributes() {
 	p.reportDormantAttributes()
 	maps.DeleteFunc(p.Attributes, func(key, _ string) bool { return p.Attributes.Dormant(key) })
 	if p.Attributes[model.AccessLogs] == "true" && p.Attributes[model.AccessLogsBucket] == "" {
-		p.problem("access logs are on, but aws-load-balancer-access-log-s3-bucket-name names no bucket")
+		p.problem("access logs are on, but aws-load-balancer-access-log-s3-bucket-name names no bucket; name one, or turn access logs off")
 	}
 }
 
@@ -56,7 +56,7 @@ func (p *parser) setTags(tags map[string]string) error {
 		value := p.upToEquals(key, tags[key])
 		switch {
 		case ReservedTag(key):
-			p.warn("Tag %s in aws-load-balancer-additional-resource-tags is ignored: that key belongs to AWS, the cluster or the controller", quote(key))
+			p.warn("Tag %s in aws-load-balancer-additional-resource-tags is ignored: that key belongs to AWS, the cluster or the controller. Remove the tag, or give it another key", quote(key))
 			continue
 		case !tagCharacters(key+value) || utf8.RuneCountInString(key) > 127 || utf8.RuneCountInString(value) > 255:
 			return fmt.Errorf("AWS does not allow the tag %s: keys have up to 127 and values up to 255 letters, digits, spaces and _.:/+-@", quote(key+"="+value))

@@ -85,30 +85,31 @@ func (p *parser) readBinding(item string) (Binding, error) {
 }
 
 const (
-	yoursAlone     = "because aws-load-balancer-target-groups names a load balancer of yours, which is never edited"
+	yoursAlone     = "because aws-load-balancer-target-groups names a load balancer of yours, which the controller never edits"
 	sourcesUpToYou = "the security groups of your load balancer alone decide who can connect"
 )
 
 // warnOfUnused is for an annotation that only a load balancer of ours would use.
 func (p *parser) warnOfUnused(a annotation) {
 	if a.restricts {
-		p.warn("Annotation %s is not enforced, %s: its scheme and its security groups decide who can connect", a.name(), yoursAlone)
+		p.warn("Annotation %s is not enforced, %s: its scheme and its security groups decide who can connect. "+
+			"Restrict access there, and remove the annotation", a.name(), yoursAlone)
 	} else {
-		p.warn("Annotation %s has no effect, %s", a.name(), yoursAlone)
+		p.warn("Annotation %s has no effect, %s. Set that on your load balancer, and remove the annotation", a.name(), yoursAlone)
 	}
 }
 
 // reportUnbound warns of what a bound Service asks for and does not get.
 func (p *parser) reportUnbound() {
 	if len(p.Service.Spec.LoadBalancerSourceRanges) > 0 {
-		p.warn("The source ranges in spec.loadBalancerSourceRanges are not enforced: %s", sourcesUpToYou)
+		p.warn("The source ranges in spec.loadBalancerSourceRanges are not enforced: %s. Put the ranges in their rules instead", sourcesUpToYou)
 	}
 	if p.Service.Spec.LoadBalancerIP != "" {
-		p.warn("spec.loadBalancerIP has no effect, %s", yoursAlone)
+		p.warn("spec.loadBalancerIP has no effect, %s. Remove the field", yoursAlone)
 	}
 	for _, port := range p.Service.Spec.Ports {
 		if len(p.Bindings) > 0 && !slices.ContainsFunc(p.Bindings, func(b Binding) bool { return b.Port == port.Port }) {
-			p.warn("Port %d gets no traffic, because annotation aws-load-balancer-target-groups gives it no target group", port.Port)
+			p.warn("Port %d gets no traffic, because annotation aws-load-balancer-target-groups gives it no target group. Name one for it, or remove the port", port.Port)
 		}
 	}
 }

@@ -155,7 +155,7 @@ func (p *parser) healthTimeout(h model.HealthCheck) (seconds int32, annotated bo
 		return asked, true
 	case !p.annotated("healthcheck-timeout"):
 	case p.Kind == model.Network: // kubernetes/cloud-provider-aws never sends it, and so serves any number
-		p.warn("Annotation aws-load-balancer-healthcheck-timeout is %d, so the default of %d applies; with an interval of %d, AWS accepts %d-%d",
+		p.warn("Annotation aws-load-balancer-healthcheck-timeout is %d, so the default of %d applies; with an interval of %d, AWS accepts %d-%d. Choose a timeout in that range",
 			asked, usual, h.Interval, minTimeout, longest)
 	default:
 		p.problem("annotation aws-load-balancer-healthcheck-timeout is %d (accepted with an interval of %d: %d-%d)", asked, h.Interval, minTimeout, longest)

@@ -58,7 +58,7 @@ func (p *parser) chooseNodeRulesAsLBC() {
 		p.ManageNodeRules = p.ManageNodeRules && p.annotated(manage)
 	case !p.Unmanaged() && !p.ManageNodeRules:
 		p.ManageNodeRules = true
-		p.warn("Annotation aws-load-balancer-%s has no effect without aws-load-balancer-security-groups, as with the AWS Load Balancer Controller", manage)
+		p.warn("Annotation aws-load-balancer-%s has no effect without aws-load-balancer-security-groups, as with the AWS Load Balancer Controller. Name your security groups, or remove the annotation", manage)
 	}
 }
 

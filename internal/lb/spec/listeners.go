@@ -40,7 +40,7 @@ func (p *parser) addPort(port v1.ServicePort) {
 		p.problem("port %d is UDP, which a Classic load balancer cannot carry; set aws-load-balancer-type to nlb", port.Port)
 		return
 	case port.NodePort == 0 && !p.Pods:
-		p.warn("Port %d has no node port, so it gets no listener", port.Port)
+		p.warn("Port %d has no node port, so it gets no listener. Give it a nodePort, or leave spec.allocateLoadBalancerNodePorts on", port.Port)
 		return
 	}
 
@@ -123,23 +123,23 @@ func (p *parser) checkTLSPorts() {
 	})
 	if len(unmatched) > 0 {
 		p.warn("Annotation aws-load-balancer-ssl-ports lists %s, which the Service has no port for, "+
-			"while some of its ports stay unencrypted", quote(strings.Join(unmatched, ",")))
+			"while some of its ports stay unencrypted. List the numbers or names of the Service's own ports", quote(strings.Join(unmatched, ",")))
 	}
 }
 
 func (p *parser) checkCertificates() {
 	switch count := len(p.certificates); {
 	case count > 1 && p.Kind == model.Classic:
-		p.problem("annotation aws-load-balancer-ssl-cert lists %d certificates, and a Classic load balancer takes one; an NLB takes several", count)
+		p.problem("annotation aws-load-balancer-ssl-cert lists %d certificates, and a Classic load balancer takes one; list only one, or use an NLB, which takes several", count)
 	case count > maxCertificates:
-		p.problem("annotation aws-load-balancer-ssl-cert lists %d certificates, and AWS's quota of certificates for an NLB is %d", count, maxCertificates)
+		p.problem("annotation aws-load-balancer-ssl-cert lists %d certificates, and AWS's quota of certificates for an NLB is %d; list fewer", count, maxCertificates)
 	}
 }
 
 // checkBackendProtocol refuses what kubernetes/cloud-provider-aws does: a guess could send decrypted traffic to pods that expect TLS.
 func (p *parser) checkBackendProtocol() {
 	if p.Kind == model.Classic && p.hasTLSListener() && !slices.Contains(classicBackends, p.backend) {
-		p.problem("annotation aws-load-balancer-backend-protocol is %s (accepted where a Classic load balancer ends TLS: tcp, ssl, http, https)",
+		p.problem("annotation aws-load-balancer-backend-protocol is %s (accepted where a Classic load balancer terminates TLS: tcp, ssl, http, https)",
 			keyword(string(p.backend)))
 	}
 }

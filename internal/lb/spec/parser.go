@@ -78,7 +78,7 @@ func (p *parser) readIfItApplies(a annotation, raw string) {
 	case proxy:
 		p.warn("Annotation %s has no effect on an NLB; set %s=true in aws-load-balancer-target-group-attributes", a.name(), model.ProxyProtocolV2)
 	default:
-		p.warn("Annotation %s has no effect on this kind of load balancer (%s)", a.name(), p.Kind)
+		p.warn("Annotation %s has no effect on this kind of load balancer (%s). Remove the annotation", a.name(), p.Kind)
 	}
 }
 
@@ -98,7 +98,7 @@ func (p *parser) read(a annotation, text string) {
 func (p *parser) setType(word string) {
 	if p.Kind == model.Network { // its class has decided, or its target groups
 		if !p.Bound && !slices.Contains([]string{"nlb", "external", "nlb-ip"}, word) {
-			p.warn("Annotation aws-load-balancer-type has no effect, because the Service's loadBalancerClass asks for an NLB")
+			p.warn("Annotation aws-load-balancer-type has no effect, because the Service's loadBalancerClass asks for an NLB. Remove the annotation")
 		}
 		p.Pods = p.Pods || word == "nlb-ip"
 		return
@@ -107,10 +107,10 @@ func (p *parser) setType(word string) {
 	case "nlb":
 		p.Kind = model.Network
 	case "alb", "application":
-		p.warn("Annotation aws-load-balancer-type is %s, but a Service cannot have an Application Load Balancer, so it gets a Classic one", word)
+		p.warn("Annotation aws-load-balancer-type is %s, but a Service cannot have an Application Load Balancer, so it gets a Classic one. Set it to nlb or classic", word)
 	case "external", "nlb-ip":
 		p.problem("annotation aws-load-balancer-type is not spelled exactly %q, so the Service has a Classic load balancer; "+
-			"remove the annotation to keep that, or correct it to abandon it", word)
+			"remove the annotation to keep that load balancer, or correct it to leave the Service to another controller", word)
 	}
 }
 
@@ -136,10 +136,10 @@ func (p *parser) buildScheme() {
 		p.chooseScheme()
 	}
 	if p.Internal && len(p.Allocations) > 0 {
-		p.problem("annotation aws-load-balancer-eip-allocations needs a public NLB, and this one is internal")
+		p.problem("annotation aws-load-balancer-eip-allocations needs a public NLB, and this one is internal; remove the annotation, or make the NLB public")
 	}
 	if !p.Internal && len(p.PrivateIPs) > 0 {
-		p.problem("annotation aws-load-balancer-private-ipv4-addresses needs an internal NLB, and this one is public")
+		p.problem("annotation aws-load-balancer-private-ipv4-addresses needs an internal NLB, and this one is public; remove the annotation, or make the NLB internal")
 	}
 }
 
@@ -147,7 +147,8 @@ func (p *parser) chooseScheme() {
 	internal := p.Service.Annotations[internalKey]
 	p.Internal = internal != "" && internal != "false"
 	if p.Internal && slices.Contains([]string{"false", "no", "0", "f", "off", ""}, keyword(internal)) {
-		p.warn("Annotation aws-load-balancer-internal is %s, which makes the load balancer internal; only exactly \"false\" makes it public", quote(internal))
+		p.warn("Annotation aws-load-balancer-internal is %s, which makes the load balancer internal; only exactly \"false\" makes it public. "+
+			"Write \"true\" or \"false\"", quote(internal))
 	}
 	if p.scheme != "" {
 		if internal != "" && p.Internal != (p.scheme == "internal") {

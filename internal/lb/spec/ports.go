@@ -53,7 +53,7 @@ func (p *parser) buildPortSettings() {
 	p.buildProxyProtocol()
 	for _, port := range slices.Sorted(maps.Keys(p.PortAttributes)) {
 		if !p.WantsPort(port) {
-			p.warn("The target group attributes for port %d have no effect, because the Service has no such port", port)
+			p.warn("The target group attributes for port %d have no effect, because the Service has no such port. Correct the port in the annotation's key, or remove the annotation", port)
 			delete(p.PortAttributes, port)
 		}
 	}
@@ -61,19 +61,19 @@ func (p *parser) buildPortSettings() {
 		i := slices.IndexFunc(p.Listeners, func(l model.Listener) bool { return strings.EqualFold(name, fmt.Sprintf("%s-%d", l.Protocol, l.Port)) })
 		switch annotation := quote("aws-load-balancer-listener-attributes." + name); {
 		case i < 0:
-			p.warn("Annotation %s has no effect, because no listener has that protocol and port", annotation)
+			p.warn("Annotation %s has no effect, because no listener has that protocol and port. Correct its key, or remove it", annotation)
 		case !p.Listeners[i].Protocol.HasListenerAttributes():
-			p.warn("Annotation %s has no effect, because AWS has no attributes for such a listener", annotation)
+			p.warn("Annotation %s has no effect, because AWS has no attributes for such a listener. Remove the annotation", annotation)
 		default:
 			p.Listeners[i].Attributes = p.listenerAttributes[name]
 		}
 	}
 	if ptr.Deref(p.Capacity, 0) > 0 && p.hasTLSListener() {
-		p.problem("AWS reserves no capacity for an NLB that ends TLS; remove annotation aws-load-balancer-minimum-load-balancer-capacity")
+		p.problem("AWS reserves no capacity for an NLB that terminates TLS; remove annotation aws-load-balancer-minimum-load-balancer-capacity")
 	}
 	for _, l := range p.Listeners {
 		if l.CarriesUDP() && p.TargetAttributesOf(l.Port)[model.PreserveClientIP] == "false" {
-			p.problem("%s cannot be false with a UDP port", model.PreserveClientIP)
+			p.problem("%s cannot be false with a UDP port; remove that attribute, or the UDP port", model.PreserveClientIP)
 			break
 		}
 	}
@@ -86,7 +86,7 @@ func (p *parser) buildProxyProtocol() {
 	}
 	for _, port := range p.proxyPorts {
 		if !p.WantsPort(atoi(port)) {
-			p.warn("Annotation aws-load-balancer-proxy-protocol-per-target-group lists %s, which the Service has no port for", port)
+			p.warn("Annotation aws-load-balancer-proxy-protocol-per-target-group lists %s, which the Service has no port for. Correct the number, or remove it", port)
 		}
 	}
 	for _, l := range p.Listeners {

@@ -81,7 +81,7 @@ func TestDeliberateValueIsServedAsCloudProviderAWSServesIt(t *testing.T) {
 		{nil, "backend-protocol", "grpc", "", "knows only tcp, ssl"},
 		{nil, "backend-protocol", "udp", "", "none is UDP"},
 		{nlb(nil), "backend-protocol", "tcp_udp", "", "none is UDP"},
-		{nlb(nil), "backend-protocol", "http2", "", "ends no TLS"},
+		{nlb(nil), "backend-protocol", "http2", "", "terminates no TLS"},
 		{nlb(notes{"ssl-cert": "arn:a"}), "backend-protocol", "TLS", "", "reaches the pods unencrypted"},
 		{nlb(nil), "healthcheck-timeout", "0", "", "default of 10 applies"},
 		{nlb(nil), "healthcheck-timeout", "1", "", "default of 10 applies"},

@@ -117,7 +117,7 @@ func (r Remit) MayHaveBalancer(service *v1.Service) bool {
 func (r Remit) WhyNotOurs(service *v1.Service) string {
 	switch {
 	case ClaimedByLBC(service) && !r.replacesLBC:
-		return "it is for the AWS Load Balancer Controller, and only ReplaceLoadBalancerController has this one serve it"
+		return "it is for the AWS Load Balancer Controller, and this controller serves such a Service only if ReplaceLoadBalancerController is on"
 	case !r.MayHaveBalancer(service):
 		return fmt.Sprintf("it is of type %s, and has no load balancer", cmp.Or(service.Spec.Type, v1.ServiceTypeClusterIP))
 	case !r.Elsewhere(service):

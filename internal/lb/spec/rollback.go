@@ -56,7 +56,7 @@ func (s *Spec) beyondIncumbent() (lost []string) {
 		lost = append(lost, "that controller fails on IPv6 source ranges")
 	}
 	if s.Policy == config.UpsertOnly {
-		lost = append(lost, "that controller would remove what the sync policy upsert-only retains")
+		lost = append(lost, "that controller would remove what the sync policy upsert-only keeps")
 	}
 	if !s.ContinuousSync {
 		lost = append(lost, "that controller would undo the manual edits that last while continuous sync is off")

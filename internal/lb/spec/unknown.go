@@ -28,9 +28,9 @@ func (p *parser) checkUnknownAnnotations() {
 				"the clients that may connect in spec.loadBalancerSourceRanges or aws-load-balancer-security-group-prefix-lists", quote(key))
 			p.ClientsUnclear = true
 		case found:
-			p.warn("Annotation %s is unknown and has no effect; the nearest known one is %s", quote(key), meant.key)
+			p.warn("Annotation %s is unknown and has no effect. Correct or remove it; the nearest known one is %s", quote(key), meant.key)
 		case underOurPrefix(key):
-			p.warn("Annotation %s is unknown and has no effect", quote(key))
+			p.warn("Annotation %s is unknown and has no effect. Correct or remove it", quote(key))
 		}
 	}
 }

@@ -75,7 +75,7 @@ func orZero(v value) value {
 		if text != "0" {
 			return v.set(p, text)
 		}
-		p.warn("Annotation %s is 0, so the default applies", p.reading)
+		p.warn("Annotation %s is 0, so the default applies. Give another value, or remove the annotation", p.reading)
 		return nil
 	}}
 }
@@ -153,7 +153,7 @@ func pairs(set func(*parser, map[string]string) error) value {
 			if key = strings.TrimSpace(key); key != "" {
 				found[key] = strings.TrimSpace(val)
 			} else if strings.TrimSpace(item) != "" {
-				p.warn("Item %s in %s has no key, and is left out", quote(item), p.reading)
+				p.warn("Item %s in %s has no key, and is left out. Write it as key=value", quote(item), p.reading)
 			}
 		}
 		return set(p, found)
@@ -164,7 +164,7 @@ func pairs(set func(*parser, map[string]string) error) value {
 func (p *parser) upToEquals(key, written string) string {
 	value, rest, cut := strings.Cut(written, "=")
 	if cut {
-		p.warn("Item %s in %s ends at its second \"=\", so %s is left out", quote(key), p.reading, quote("="+rest))
+		p.warn("Item %s in %s ends at its second \"=\", so %s is left out. Remove that part", quote(key), p.reading, quote("="+rest))
 	}
 	return value
 }

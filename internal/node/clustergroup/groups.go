@@ -43,10 +43,10 @@ func (c *Controller) resolve(ctx context.Context) (goal, error) {
 	case err != nil || len(found) == 0 && g.origin == fromAuto:
 		return g, err
 	case len(found) == 0:
-		return g, warn(reasonInvalid, "ClusterSecurityGroup = %s matches no security group's ID, name or Name tag in %s. Nothing is changed.",
+		return g, warn(reasonInvalid, "ClusterSecurityGroup = %s matches no security group's ID, name or Name tag in %s. The controller changes nothing. Correct the key in the cloud-config.",
 			setting, c.deps.Cluster.VPC)
 	case len(found) > 1:
-		return g, warn(reasonInvalid, "ClusterSecurityGroup = %s matches %d security groups, among them %s and %s. Set it to one ID.",
+		return g, warn(reasonInvalid, "ClusterSecurityGroup = %s matches %d security groups, among them %s and %s. The controller changes nothing. Set it to one ID.",
 			setting, len(found), aws.ToString(found[0].GroupId), aws.ToString(found[1].GroupId))
 	}
 	tags := awsclient.Tags(found[0].Tags)

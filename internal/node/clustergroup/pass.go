@@ -134,7 +134,8 @@ func (c *Controller) unvisited(ctx context.Context, r *round, nodes []*v1.Node) 
 			taken[instance.PrimaryInterface] = true
 			workers = append(workers, worker{node: node, instance: instance})
 		case r.goal.group != "":
-			c.warn(node, warn(reasonHeld, "ClusterSecurityGroup %s cannot be attached: it is in %s, and the Node is in %s.",
+			c.warn(node, warn(reasonHeld, "ClusterSecurityGroup %s cannot be attached: it is in %s, and the Node is in %s. "+
+				"The controller skips this Node. Attach a security group of the Node's VPC yourself, if it needs one.",
 				r.goal.group, c.deps.Cluster.VPC, instance.VPC))
 		}
 	}
@@ -204,7 +205,7 @@ func warningFor(err error) *warningError {
 		return w
 	}
 	if refused(err) && !errors.Is(err, errChanged) && !awserr.IsNotFound(err) {
-		return warn(reasonFailed, "Could not apply ClusterSecurityGroup: %s. Set it to none if it is not wanted.", awserr.Describe(err))
+		return warn(reasonFailed, "The controller could not apply ClusterSecurityGroup: %s. If you do not want a cluster security group, set that key to none.", awserr.Describe(err))
 	}
 	return nil
 }

@@ -64,7 +64,7 @@ func (g goal) apply(now attachment, tagged map[string]bool) (attachment, *warnin
 	}
 	if len(next.groups) == 0 && len(now.groups) > 0 {
 		return now, warn(reasonHeld, "Security group %s is no longer the ClusterSecurityGroup, "+
-			"but stays attached because the interface has no other. Attach another one.", now.groups[0])
+			"but stays attached because the interface has no other. Attach another security group, and the controller detaches this one.", now.groups[0])
 	}
 	return next, nil
 }

@@ -175,7 +175,8 @@ func (n *Nodes) advice(node *v1.Node) string {
 	case ref.Kind == instances.KindForeign:
 		return fmt.Sprintf("The provider ID %s names no instance. To fix this, %s", node.Spec.ProviderID, register)
 	case ref.Kind == instances.KindFargate && ref.IP.IsValid():
-		return fmt.Sprintf("No attached network interface in %s has the address %s of this Fargate Node.", n.cluster.VPC, ref.IP)
+		return fmt.Sprintf("No attached network interface in %s has the address %s of this Fargate Node. "+
+			"Check that its pod still runs, and that the controller uses the right VPC.", n.cluster.VPC, ref.IP)
 	case ref.Kind == instances.KindFargate:
 		return "The name of this Fargate Node holds no address. It should look like fargate-ip-10-0-1-5."
 	case ref.ID != "":

@@ -17,7 +17,7 @@ func (n *Nodes) reportTerminated(node *v1.Node, instanceID string) {
 	})
 	if ready {
 		n.events.Eventf(node, v1.EventTypeWarning, reasonTerminated, "The Node is Ready, but its instance %s is terminated, so it gets no load balancer traffic. "+
-			"If a new machine has taken over its name, delete the Node and restart the kubelet there.", instanceID)
+			"If a new machine has its name now, delete the Node and restart the kubelet there.", instanceID)
 	}
 }
 

@@ -188,7 +188,7 @@ func (c *Controller) finish(ctx context.Context, j *job) {
 	}
 	if exhausted || retries == 0 && (awserr.IsDenied(j.err) || awserr.IsQuota(j.err)) {
 		for _, node := range j.nodes {
-			c.deps.Events.Eventf(node, v1.EventTypeWarning, reasonFailed, "Could not tag instance %s: %s", j.instance, awserr.Describe(j.err))
+			c.deps.Events.Eventf(node, v1.EventTypeWarning, reasonFailed, "The controller could not tag instance %s: %s", j.instance, awserr.Describe(j.err))
 		}
 	}
 	if gone || exhausted {
