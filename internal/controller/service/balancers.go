@@ -109,6 +109,12 @@ func (b *Balancers) reconcile(ctx context.Context, uid types.UID, trigger outcom
 		b.noteGates(service, report.Gates)
 		b.recheck(uid, report)
 		releaseErr := b.releaseFromLBC(ctx, service, &report)
+		if b.isStaleMove(service, report.Address) { // its findings tell of the move too, so they wait for the edit's own sync
+			b.deliver(service, report)
+			b.announce(service, report)
+			report.Address = nil
+			return releaseErr
+		}
 		return cmp.Or(b.publish(ctx, service, report), releaseErr)
 	})
 	return report, err

@@ -7,6 +7,8 @@ import (
 	v1 "k8s.io/api/core/v1"
 	servicehelpers "k8s.io/cloud-provider/service/helpers"
 
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/lb/actual"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/lb/model"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/lb/spec"
 )
 
@@ -34,4 +36,14 @@ func (m *move) appliedTo(cached *v1.Service) *v1.Service {
 	service := cached.DeepCopy()
 	service.Status.LoadBalancer.Ingress = slices.Clone(m.to.Ingress)
 	return service
+}
+
+// isStaleMove reports whether a reconcile would move the address of a Service that has been edited meanwhile.
+// The new load balancer may not serve what the Service asks now, and the consent may be gone. A first address has no clients to lose.
+func (b *Balancers) isStaleMove(reconciled *v1.Service, to *model.Balancer) bool {
+	if to == nil || !spec.Published(reconciled) || actual.Publishes(reconciled, to) {
+		return false
+	}
+	now := b.observer.Services.Get(reconciled.UID)
+	return now == nil || isEdited(reconciled, now)
 }
