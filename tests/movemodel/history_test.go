@@ -3,8 +3,6 @@ package movemodel_test
 import (
 	"flag"
 	"math/rand/v2"
-	"runtime/debug"
-	"strconv"
 	"testing"
 	"time"
 
@@ -23,22 +21,12 @@ var (
 const steps = 30
 
 func TestHistories(t *testing.T) {
-	defer debug.SetGCPercent(debug.SetGCPercent(800)) // the heap is tiny, and decoding replies makes much garbage
-	writes, began := 0, time.Now()
-	for n := range uint64(*histories) {
-		seed := *firstSeed + n
-		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
-			world.Run(t, func(w *world.World) {
-				w.Together(func() { // each step decides for itself how long the controller gets
-					h := newHistory(w, seed)
-					h.live()
-					writes += h.Writes()
-					require.NoError(w.T, h.Violation(), h.Journal())
-				})
-			})
-		})
-	}
-	t.Logf("%d histories of %d steps, %d writes checked, in %s", *histories, steps, writes, time.Since(began).Round(time.Second))
+	world.EachSeed(t, *firstSeed, *histories, func(w *world.World, seed uint64) int {
+		h := newHistory(w, seed)
+		h.live()
+		require.NoError(w.T, h.Violation(), h.Journal())
+		return h.Writes()
+	})
 }
 
 // A history is one random life of a cluster.

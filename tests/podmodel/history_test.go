@@ -4,8 +4,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"runtime/debug"
-	"strconv"
 	"testing"
 	"time"
 
@@ -24,25 +22,15 @@ var (
 const steps = 40
 
 func TestHistories(t *testing.T) {
-	defer debug.SetGCPercent(debug.SetGCPercent(800)) // the heap is tiny, and decoding replies makes much garbage
-	writes, began := 0, time.Now()
-	for n := range uint64(*histories) {
-		seed := *firstSeed + n
-		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
-			world.Run(t, func(w *world.World) {
-				w.Together(func() { // each step decides for itself how long the controller gets
-					h := newHistory(w, seed)
-					h.live()
-					writes += h.Writes()
-					if err := h.Violation(); err != nil {
-						w.T.Errorf("%s", h.Journal())
-						require.NoError(w.T, err, "Events of web: %v\nof api: %v", w.Events("web"), w.Events("api"))
-					}
-				})
-			})
-		})
-	}
-	t.Logf("%d histories of %d steps, %d AWS writes checked, in %s", *histories, steps, writes, time.Since(began).Round(time.Second))
+	world.EachSeed(t, *firstSeed, *histories, func(w *world.World, seed uint64) int {
+		h := newHistory(w, seed)
+		h.live()
+		if err := h.Violation(); err != nil {
+			w.T.Errorf("%s", h.Journal())
+			require.NoError(w.T, err, "Events of web: %v\nof api: %v", w.Events("web"), w.Events("api"))
+		}
+		return h.Writes()
+	})
 }
 
 // A cluster has two Nodes, each with a group and a routed pod range of its own, and two groups for pods.
