@@ -54,7 +54,7 @@ func TestPlanShowsBothHalvesOfASwitch(t *testing.T) {
 		w.Start()
 		in(w).expect("explain web", 0, "TCP 65535 temporary, so that AWS checks the targets that port 443 switches to", "(web-0) us-east-1a initial")
 		w.Pass(10 * time.Minute)
-		in(w).expect("plan", 0, "~ listener TCP 443 to TCP on pods, now TCP 443 to TCP 30001", "- listener TCP 65535 to TCP on pods # temporary", "- target group TCP 30001")
+		in(w).expect("plan", 0, "~ listener TCP 443 to TCP on pods, in place of TCP 443 to TCP 30001", "- listener TCP 65535 to TCP on pods # temporary", "- target group TCP 30001")
 	})
 }
 

@@ -133,7 +133,7 @@ func (r *run) whileHeld() string {
 	case record.IsVacant(b):
 		return "the retained load balancer gets no targets"
 	default:
-		return "the load balancer keeps serving, its targets are still updated and its access can be narrowed, but other changes wait"
+		return "the load balancer keeps serving and its targets are still updated, but most changes to it wait"
 	}
 }
 

@@ -96,7 +96,7 @@ var purposes = map[Purpose]string{
 	BetweenNodes: "lets the cluster's Nodes and pods reach each other",
 	Outbound:     "lets traffic out",
 	ForRetained:  "is there for a retained load balancer",
-	ForLeftover:  "is left over from a load balancer whose Service is gone",
+	ForLeftover:  "is left over, and no Service needs it",
 	Unused:       "is no longer needed, and the controller's garbage collector will revoke it",
 	Bypass:       "opens node ports without a load balancer, and no Service needs it",
 	NotNeeded:    "is needed by no Service",

@@ -91,7 +91,7 @@ func TestDiffs(t *testing.T) {
 		"a Classic listener with another node port": {
 			diff: diffReplacements, asked: spec.Spec{Kind: model.Classic, Listeners: []model.Listener{listener(80, 32080)}},
 			have:  model.Balancer{Kind: model.Classic, Listeners: asOurs(listener(80, 31080))},
-			texts: []string{"update listener TCP 80 to TCP 32080, now TCP 80 to TCP 31080"},
+			texts: []string{"update listener TCP 80 to TCP 32080, in place of TCP 80 to TCP 31080"},
 		},
 		"dual-stack that somebody turned on": {
 			diff: diffDualStack, have: model.Balancer{DualStack: true}, texts: []string{"update attribute dual-stack: false (foreign)"},

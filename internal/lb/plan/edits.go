@@ -185,7 +185,7 @@ func (o RestoreListener) Edits() (edits []Edit) {
 }
 
 func (o ForwardListener) Edits() []Edit {
-	return Updating.format(Listener, "%s, now %s", o.To, o.From)
+	return Updating.format(Listener, "%s, in place of %s", o.To, o.From)
 }
 
 func (o SetCertificate) Edits() []Edit {
