@@ -14,7 +14,7 @@ import (
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cli/audit"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
-	"github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/cloudprovideraws"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/lbcsim"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
@@ -55,9 +55,9 @@ func carryOut(w *world.World, command string) {
 	}
 }
 
-func madeByIncumbent(w *world.World, name string, options ...world.Option) {
+func madeByCloudProviderAWS(w *world.World, name string, options ...world.Option) {
 	w.Create(name, options...)
-	w.Edit(name, incumbent.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster, SharedProbe: true}.Provision)
+	w.Edit(name, cloudprovideraws.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster, SharedProbe: true}.Provision)
 }
 
 func TestAuditsCommandsRemoveAllThatAServiceLeftAndNothingElse(t *testing.T) {
@@ -73,7 +73,7 @@ func TestAuditsCommandsRemoveAllThatAServiceLeftAndNothingElse(t *testing.T) {
 		}}
 	}
 	theirs := func(kind world.Option) maker {
-		return maker{audit.Incumbent, func(w *world.World, name string) { madeByIncumbent(w, name, kind, forOffice) }}
+		return maker{audit.CloudProviderAWS, func(w *world.World, name string) { madeByCloudProviderAWS(w, name, kind, forOffice) }}
 	}
 	lbc := func(flags lbcsim.Flags) maker {
 		return maker{audit.LBC, func(w *world.World, name string) {
@@ -82,7 +82,7 @@ func TestAuditsCommandsRemoveAllThatAServiceLeftAndNothingElse(t *testing.T) {
 		}}
 	}
 	world.Each(t, map[string]maker{
-		"our Classic": ours(world.Classic), "our NLB": ours(world.NLB), "the incumbent's Classic": theirs(world.Classic), "the incumbent's NLB": theirs(world.NLB),
+		"our Classic": ours(world.Classic), "our NLB": ours(world.NLB), "cloud-provider-aws's Classic": theirs(world.Classic), "cloud-provider-aws's NLB": theirs(world.NLB),
 		"LBC's": lbc(lbcsim.Flags{}), "LBC's without groups": lbc(lbcsim.Flags{Groupless: true}), "LBC's without a shared group": lbc(lbcsim.Flags{NoBackendGroup: true}),
 	}, func(w *world.World, m maker) {
 		w.AddNode()
@@ -138,7 +138,7 @@ func TestAuditOffersToRemoveNothingThatIsInUse(t *testing.T) {
 		}, onlyBalancer},
 	}, func(w *world.World, c use) {
 		w.AddNode()
-		madeByIncumbent(w, "gone", forOffice)
+		madeByCloudProviderAWS(w, "gone", forOffice)
 		old := w.Balancer("gone")
 		vanish(w, "gone")
 		c.arrange(w, old)

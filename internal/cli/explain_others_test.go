@@ -9,7 +9,7 @@ import (
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cli/explain"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
-	"github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/cloudprovideraws"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
@@ -83,7 +83,7 @@ func TestExplainPassesOverWhatOnlySharesTheNumberOfANodePort(t *testing.T) {
 		kind(&neighbour)
 		theirs := &awssim.Cluster{ID: "neighbour", VPC: w.Cluster.VPC, PublicSubnets: w.Cluster.PublicSubnets}
 		w.Sim.AddInstance(awssim.InstanceSpec{Subnet: w.Cluster.PrivateSubnets[0], Tags: awssim.Tags{"kubernetes.io/cluster/neighbour": "owned"}})
-		incumbent.Controller{T: w.T, Sim: w.Sim, Cluster: theirs, DisableSecurityGroupIngress: true}.Provision(&neighbour)
+		cloudprovideraws.Controller{T: w.T, Sim: w.Sim, Cluster: theirs, DisableSecurityGroupIngress: true}.Provision(&neighbour)
 		require.Len(w.T, w.Sim.Balancers(), 2)
 		assert.Empty(w.T, decode[explain.Report](w, "explain web").OtherPaths, "another cluster's nodes")
 	})

@@ -9,7 +9,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
-	"github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/cloudprovideraws"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
@@ -28,14 +28,14 @@ var (
 // A cluster is a world in which kubernetes/cloud-provider-aws has been running.
 type cluster struct {
 	*world.World
-	old incumbent.Controller
+	old cloudprovideraws.Controller
 }
 
 // newCluster has two Nodes.
 func newCluster(w *world.World) *cluster {
 	w.AddNode()
 	w.AddNode()
-	return &cluster{w, incumbent.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster}}
+	return &cluster{w, cloudprovideraws.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster}}
 }
 
 // inherit makes a Service under kubernetes/cloud-provider-aws.

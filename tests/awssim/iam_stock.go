@@ -33,8 +33,8 @@ func allow(actions Strings, resource string, conditions Conditions) Statement {
 	return Statement{Effect: "Allow", Action: actions, Resource: Strings{resource}, Condition: conditions}
 }
 
-// IncumbentPolicy is the control plane's policy in docs/prerequisites.md of kubernetes/cloud-provider-aws.
-func IncumbentPolicy() IAMPolicy {
+// CloudProviderAWSPolicy is the control plane's policy in docs/prerequisites.md of kubernetes/cloud-provider-aws.
+func CloudProviderAWSPolicy() IAMPolicy {
 	actions := slices.Concat(stockReads, stockCreates, stockChanges, routeChanges, iamActions(EC2, "CreateTags DescribeInstanceTopology"))
 	return IAMPolicy{Statement: []Statement{allow(actions, "*", nil)}}
 }

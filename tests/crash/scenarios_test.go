@@ -8,7 +8,7 @@ import (
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
-	"github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/cloudprovideraws"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/model"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
@@ -104,7 +104,7 @@ func (r trial) make(name string, intent model.Intent) {
 		r.Create(name, intent)
 		return
 	}
-	old := incumbent.Controller{T: r.w.T, Sim: r.w.Sim, Cluster: r.w.Cluster, ManagedNLBGroups: !r.groupless}
+	old := cloudprovideraws.Controller{T: r.w.T, Sim: r.w.Sim, Cluster: r.w.Cluster, ManagedNLBGroups: !r.groupless}
 	r.Inherit(name, intent, func(service *v1.Service) {
 		if len(intent.Groups) > 0 { // it takes IDs only
 			group, _ := r.w.Sim.Group(intent.Groups[0])

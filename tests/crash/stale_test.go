@@ -9,7 +9,7 @@ import (
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
-	"github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/cloudprovideraws"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
@@ -219,7 +219,7 @@ func adoptWhileTagsLag(t *testing.T, test func(w *world.World, clean []string)) 
 	onBothKinds(t, func(w *world.World, kind world.Option, clean []string) {
 		w.Stop()
 		w.Create("web", kind, world.Ranges(world.Office))
-		w.Edit("web", incumbent.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster, ManagedNLBGroups: true}.Provision)
+		w.Edit("web", cloudprovideraws.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster, ManagedNLBGroups: true}.Provision)
 		w.Sim.SetFaults(awssim.Faults{TagLag: lag})
 		w.Start()
 		test(w, clean)

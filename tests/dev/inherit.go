@@ -15,7 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/cloudprovideraws"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/lbcsim"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/stack"
 )
@@ -26,7 +26,7 @@ func (c *cluster) inheritFromCloudProviderAWS(ctx context.Context) error {
 	if err := c.create(ctx, "cloud-provider-aws.yaml"); err != nil {
 		return err
 	}
-	old := incumbent.Controller{T: panicking{}, Sim: c.Sim, Cluster: c.Cluster}
+	old := cloudprovideraws.Controller{T: panicking{}, Sim: c.Sim, Cluster: c.Cluster}
 	return errors.Join(c.provision(ctx, "shop", old.Provision), c.provision(ctx, "web", old.Provision))
 }
 

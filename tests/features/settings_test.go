@@ -9,7 +9,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
-	"github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/cloudprovideraws"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
@@ -195,7 +195,7 @@ func TestNamesAndTagsAreThoseOfKubernetesCloudProviderAWS(t *testing.T) {
 		serve(w, kind)
 		service := w.Service("web")
 		sim := awssim.New()
-		incumbent.Controller{T: w.T, Sim: sim, Cluster: sim.AddKopsCluster(world.ClusterID), ManagedNLBGroups: true}.Provision(service)
+		cloudprovideraws.Controller{T: w.T, Sim: sim, Cluster: sim.AddKopsCluster(world.ClusterID), ManagedNLBGroups: true}.Provision(service)
 
 		theirs, ours := sim.Balancers()[0], w.Balancer("web")
 		require.Equal(w.T, theirs.Name, ours.Name)

@@ -12,7 +12,7 @@ import (
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/iampolicy"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
-	old "github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
+	old "github.com/aws-ccm/aws-cloud-controller-manager/tests/cloudprovideraws"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 

@@ -94,7 +94,7 @@ func TestEachFeatureAllowsTheCallsOfItsCode(t *testing.T) {
 }
 
 func TestTheKopsAdditionsAreWhatSomeStockPolicyLacks(t *testing.T) {
-	inAll := actions(awssim.Role{kops133}).Intersection(actions(awssim.Role{kops136})).Intersection(actions(awssim.Role{incumbent}))
+	inAll := actions(awssim.Role{kops133}).Intersection(actions(awssim.Role{kops136})).Intersection(actions(awssim.Role{cloudprovideraws}))
 	// kops allows these, but not on rules, interfaces, instances or untagged listeners.
 	elsewhere := []string{"ec2:AuthorizeSecurityGroupIngress", "ec2:CreateTags", "elasticloadbalancing:AddTags"}
 	for _, feature := range iampolicy.Features {

@@ -61,7 +61,7 @@ func assertAllowed(t *testing.T, want bool, attempts map[string]attempt, roleNam
 	}
 }
 
-// The incumbent's policy is in none of these tests, since it allows its actions on everything.
+// cloud-provider-aws's policy is in none of these tests, since it allows its actions on everything.
 
 func TestNoRoleReachesWhatIsNotOfKubernetes(t *testing.T) {
 	const alb, nlb = "loadbalancer/app/prod-web-01" + hexID, "loadbalancer/net/payments" + hexID

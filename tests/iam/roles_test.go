@@ -13,9 +13,9 @@ import (
 
 // The policies that clusters have before they switch.
 var (
-	kops133   = awssim.KopsPolicy{Cluster: world.ClusterID, Kubenet: true, Version133: true}.Document()
-	kops136   = awssim.KopsPolicy{Cluster: world.ClusterID, Kubenet: true}.Document()
-	incumbent = awssim.IncumbentPolicy()
+	kops133          = awssim.KopsPolicy{Cluster: world.ClusterID, Kubenet: true, Version133: true}.Document()
+	kops136          = awssim.KopsPolicy{Cluster: world.ClusterID, Kubenet: true}.Document()
+	cloudprovideraws = awssim.CloudProviderAWSPolicy()
 )
 
 func parse(t *testing.T, text []byte) awssim.IAMPolicy {
@@ -48,9 +48,9 @@ func bound(t *testing.T, features ...*iampolicy.Feature) awssim.Role {
 }
 
 const (
-	whole, wholeBound        = "policy.json", "the bound policy"
-	onKops133, onKops136     = "kops 1.33 with the additions", "kops 1.36 with the additions"
-	onKopsBound, onIncumbent = "kops 1.33 with the bound additions", "the incumbent's policy with the additions"
+	whole, wholeBound               = "policy.json", "the bound policy"
+	onKops133, onKops136            = "kops 1.33 with the additions", "kops 1.36 with the additions"
+	onKopsBound, onCloudProviderAWS = "kops 1.33 with the bound additions", "cloud-provider-aws's policy with the additions"
 )
 
 // roles returns, by name, every way to give the controller its rights.
@@ -58,11 +58,11 @@ func roles(t *testing.T) map[string]awssim.Role {
 	t.Helper()
 	additions := file(t, "kops-additions.json")
 	return map[string]awssim.Role{
-		whole:       {file(t, "policy.json")},
-		wholeBound:  bound(t, iampolicy.Features...),
-		onKops133:   {kops133, additions},
-		onKops136:   {kops136, additions},
-		onKopsBound: append(built(t, iampolicy.Options{Features: append(iampolicy.Defaults(true), iampolicy.TargetGroups), Kops: true, ClusterID: world.ClusterID}), kops133),
-		onIncumbent: {incumbent, additions},
+		whole:              {file(t, "policy.json")},
+		wholeBound:         bound(t, iampolicy.Features...),
+		onKops133:          {kops133, additions},
+		onKops136:          {kops136, additions},
+		onKopsBound:        append(built(t, iampolicy.Options{Features: append(iampolicy.Defaults(true), iampolicy.TargetGroups), Kops: true, ClusterID: world.ClusterID}), kops133),
+		onCloudProviderAWS: {cloudprovideraws, additions},
 	}
 }

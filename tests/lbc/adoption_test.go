@@ -11,7 +11,7 @@ import (
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
-	"github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/cloudprovideraws"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/lbcsim"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
@@ -293,7 +293,7 @@ func TestLoadBalancerFromBeforeLBCDoesNotComeBack(t *testing.T) {
 	world.RunOnBoth(t, func(w *world.World, kind world.Option) {
 		c := newCluster(w)
 		c.Create("web", kind, world.Ranges(world.Office), set("internal", "true"))
-		c.Edit("web", incumbent.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster}.Provision)
+		c.Edit("web", cloudprovideraws.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster}.Provision)
 		c.Edit("web", external, set("nlb-target-type", "instance"))
 		c.web = c.ProvisionByLBC("web", c.flags)
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
-	"github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/cloudprovideraws"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/model"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
@@ -36,7 +36,7 @@ func (h *history) inherit(name string) {
 	intent := model.Intent{Kind: pick(h, "kind", awssim.Classic, awssim.Network), Certificate: pick(h, "certificate", "", "", model.Certificate)}
 	h.changePorts(&intent)
 	intent.Ports = slices.DeleteFunc(intent.Ports, func(p model.Port) bool { return p.Protocol == v1.ProtocolUDP })
-	old := incumbent.Controller{T: h.t, Sim: h.w.Sim, Cluster: h.w.Cluster, ManagedNLBGroups: h.oneIn(2, "NLB groups")}
+	old := cloudprovideraws.Controller{T: h.t, Sim: h.w.Sim, Cluster: h.w.Cluster, ManagedNLBGroups: h.oneIn(2, "NLB groups")}
 	if (intent.Kind == awssim.Classic || old.ManagedNLBGroups) && h.oneIn(3, "user-owned") {
 		intent.Groups = []string{"staff"}
 	} else {

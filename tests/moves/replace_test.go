@@ -15,7 +15,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
-	"github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/cloudprovideraws"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
@@ -364,7 +364,7 @@ func TestAnInheritedLoadBalancerCanBeReplacedAtOnce(t *testing.T) {
 		w.AddNode()
 		before := w.Sim.Inventory()
 		w.Create("web", officeOnly, m.from)
-		w.Edit("web", incumbent.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster}.Provision)
+		w.Edit("web", cloudprovideraws.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster}.Provision)
 		old := w.Balancer("web")
 		w.Edit("web", m.to, set("replace", old.Name))
 		stop := w.KeepServing("web", world.InOffice)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
-	"github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/cloudprovideraws"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
@@ -193,7 +193,7 @@ func TestAnInheritedLoadBalancerCanBeRetained(t *testing.T) {
 	world.RunOnBoth(t, func(w *world.World, kind world.Option) {
 		w.AddNode()
 		w.Create("web", kind, retain)
-		w.Edit("web", incumbent.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster}.Provision)
+		w.Edit("web", cloudprovideraws.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster}.Provision)
 		kept := w.Balancer("web")
 		w.Delete("web")
 		w.Start()

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
-	"github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/cloudprovideraws"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
@@ -97,7 +97,7 @@ func TestInheritedBalancerWithNoRoomForOurTagsIsDeleted(t *testing.T) {
 				w.AddNode()
 				clean := w.Sim.Inventory()
 				w.Create("web", kind, manyTags("a", count))
-				w.Edit("web", incumbent.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster, ManagedNLBGroups: true}.Provision)
+				w.Edit("web", cloudprovideraws.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster, ManagedNLBGroups: true}.Provision)
 				w.Delete("web")
 				w.Start()
 				require.Nil(w.T, w.Service("web"), "Events: %v", w.Events("web"))

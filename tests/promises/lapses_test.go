@@ -8,7 +8,7 @@ import (
 	v1 "k8s.io/api/core/v1"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
-	"github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/cloudprovideraws"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
@@ -52,7 +52,7 @@ func TestDeletionAdoptsNoDisownedRuleOfABalancerThatLostItsOwnerTag(t *testing.T
 	world.Run(t, func(w *world.World) {
 		w.AddNode()
 		w.Create("web", world.NLB, officeOnly)
-		w.Edit("web", incumbent.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster}.Provision)
+		w.Edit("web", cloudprovideraws.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster}.Provision)
 		w.Start()
 		rules := w.Sim.Rules(w.Cluster.NodeSecurityGroup)
 		disowned := rules[len(rules)-1]
@@ -93,7 +93,7 @@ func TestRuleThatIsDisownedSoonAfterItsAdoptionStays(t *testing.T) {
 	world.Run(t, func(w *world.World) {
 		w.AddNode()
 		w.Create("web", world.NLB, officeOnly)
-		w.Edit("web", incumbent.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster}.Provision)
+		w.Edit("web", cloudprovideraws.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster}.Provision)
 		w.Start()
 		rules := w.Sim.Rules(w.Cluster.NodeSecurityGroup)
 		disowned := rules[len(rules)-1]

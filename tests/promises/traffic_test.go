@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
-	"github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/cloudprovideraws"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
@@ -271,7 +271,7 @@ func TestServiceThatIsHeldHalfwayThroughItsAdoptionComesToRest(t *testing.T) {
 	world.Run(t, func(w *world.World) {
 		w.AddNode()
 		w.Create("web", officeOnly)
-		w.Edit("web", incumbent.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster}.Provision)
+		w.Edit("web", cloudprovideraws.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster}.Provision)
 		refuse(w, "AccessDenied", func(call awssim.Call) bool { return call.Action == "ApplySecurityGroupsToLoadBalancer" })
 		w.Start()
 		w.Edit("web", typo)

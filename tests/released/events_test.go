@@ -14,7 +14,7 @@ import (
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
-	"github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/cloudprovideraws"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
@@ -134,7 +134,7 @@ func refuse(w *world.World, action, code string) {
 func inherit(w *world.World) {
 	w.Stop()
 	w.Create("web")
-	w.Edit("web", incumbent.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster}.Provision)
+	w.Edit("web", cloudprovideraws.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster}.Provision)
 }
 
 func TestEventReasons(t *testing.T) {

@@ -123,7 +123,7 @@ func TestAnObstacleComesAndGoesWithTrafficFlowingAndSparesOthers(t *testing.T) {
 		c.requireInSync("other")
 		c.Edit("web", world.Unannotate("continuous-sync"))
 		c.Resync()
-		c.requireAsTheIncumbentMakesIt("web", "other")
+		c.requireAsCloudProviderAWSMakesIt("web", "other")
 	})
 }
 

@@ -11,7 +11,7 @@ import (
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
-// rolledBack leaves the Service "web" to the incumbent.
+// rolledBack leaves the Service "web" to cloud-provider-aws.
 func rolledBack(w *world.World, l layout) (c *cluster, empty []string) {
 	c = newCluster(w)
 	c.officeGroup()
@@ -22,7 +22,7 @@ func rolledBack(w *world.World, l layout) (c *cluster, empty []string) {
 	return c, empty
 }
 
-func (c *cluster) editUnderIncumbent(options ...world.Option) {
+func (c *cluster) editUnderCloudProviderAWS(options ...world.Option) {
 	c.Edit("web", options...) // which allocates the node ports
 	c.Edit("web", c.old.Reconcile)
 }
@@ -58,13 +58,13 @@ func TestComingForwardRestoresTheUsualRules(t *testing.T) {
 	})
 }
 
-func TestWhatTheIncumbentEditedIsAdopted(t *testing.T) {
+func TestWhatCloudProviderAWSEditedIsAdopted(t *testing.T) {
 	t.Parallel()
 	for name, keyLeftOn := range map[string]bool{"key off": false, "key left on": true} {
 		t.Run(name, func(t *testing.T) {
 			world.Each(t, layouts, func(w *world.World, l layout) {
 				c, empty := rolledBack(w, l)
-				c.editUnderIncumbent(world.AddPort(v1.ProtocolTCP, 80, 0), set("cross-zone-load-balancing-enabled", "true"))
+				c.editUnderCloudProviderAWS(world.AddPort(v1.ProtocolTCP, 80, 0), set("cross-zone-load-balancing-enabled", "true"))
 				stop := c.guard("web")
 				c.restart(keyLeftOn)
 				c.requireInSync("web")
@@ -81,14 +81,14 @@ func TestWhatTheIncumbentEditedIsAdopted(t *testing.T) {
 	}
 }
 
-func TestASourceThatTheIncumbentAddedCanBeClosed(t *testing.T) {
+func TestASourceThatCloudProviderAWSAddedCanBeClosed(t *testing.T) {
 	t.Parallel()
 	for name, l := range generated {
 		t.Run(name, func(t *testing.T) {
 			for write, killed := 1, true; killed; write++ {
 				world.Run(t, func(w *world.World) {
 					c, empty := rolledBack(w, l)
-					c.editUnderIncumbent(world.Ranges(world.Office, world.Partner))
+					c.editUnderCloudProviderAWS(world.Ranges(world.Office, world.Partner))
 					stop, stopPartner := c.guard("web"), c.KeepServing("web", world.InPartner)
 					c.Config.PrepareRollback = false
 					killed = c.killAfter(write, c.Start)
@@ -104,11 +104,11 @@ func TestASourceThatTheIncumbentAddedCanBeClosed(t *testing.T) {
 	}
 }
 
-func TestAGroupThatTheIncumbentMadeAgainIsAdopted(t *testing.T) {
+func TestAGroupThatCloudProviderAWSMadeAgainIsAdopted(t *testing.T) {
 	t.Parallel()
 	world.Each(t, map[string]layout{"Classic": userClassic, "NLB": userNLB}, func(w *world.World, l layout) {
 		c, empty := rolledBack(w, l)
-		c.editUnderIncumbent(world.Unannotate("security-groups"), officeOnly)
+		c.editUnderCloudProviderAWS(world.Unannotate("security-groups"), officeOnly)
 		stop := c.guard("web")
 		c.restart(false)
 		c.requireInSync("web")
@@ -117,13 +117,13 @@ func TestAGroupThatTheIncumbentMadeAgainIsAdopted(t *testing.T) {
 	})
 }
 
-func TestWhatTheIncumbentCreatedAndDeletedNeedsNoConsent(t *testing.T) {
+func TestWhatCloudProviderAWSCreatedAndDeletedNeedsNoConsent(t *testing.T) {
 	t.Parallel()
 	world.Each(t, layouts, func(w *world.World, l layout) {
 		c, _ := rolledBack(w, l)
 		c.Create("new", l(c))
 		c.Edit("new", c.old.Provision)
-		require.NoError(c.T, c.deleteUnderIncumbent())
+		require.NoError(c.T, c.deleteUnderCloudProviderAWS())
 		c.Edit("new", c.old.Reconcile)
 		c.guard("new")
 		c.restart(false)
@@ -131,7 +131,7 @@ func TestWhatTheIncumbentCreatedAndDeletedNeedsNoConsent(t *testing.T) {
 	})
 }
 
-func TestABalancerThatTheIncumbentMadeAgainIsAdopted(t *testing.T) {
+func TestABalancerThatCloudProviderAWSMadeAgainIsAdopted(t *testing.T) {
 	t.Parallel()
 	world.Each(t, generated, func(w *world.World, l layout) {
 		c, empty := rolledBack(w, l)
@@ -149,7 +149,7 @@ func TestAServiceDeletedBetweenTheControllersLeavesNothing(t *testing.T) {
 	t.Parallel()
 	world.Each(t, generated, func(w *world.World, l layout) {
 		c, empty := rolledBack(w, l)
-		c.editUnderIncumbent(world.AddPort(v1.ProtocolTCP, 80, 0), world.Ranges(world.Partner))
+		c.editUnderCloudProviderAWS(world.AddPort(v1.ProtocolTCP, 80, 0), world.Ranges(world.Partner))
 		c.Delete("web")
 		c.restart(false)
 		require.Equal(c.T, empty, c.Sim.Inventory(), "%v", c.firewall())

@@ -28,7 +28,7 @@ func TestAHeldServiceNarrowsOnTheNodesToo(t *testing.T) {
 
 				c.Edit("web", world.Unannotate("healthcheck-interval"))
 				c.Resync()
-				c.requireAsTheIncumbentMakesIt("web")
+				c.requireAsCloudProviderAWSMakesIt("web")
 			})
 		})
 	}
@@ -48,7 +48,7 @@ func TestAHeldServiceServesANewNodeSecurityGroup(t *testing.T) {
 
 		c.Edit("web", world.Unannotate("healthcheck-interval"))
 		c.Resync()
-		c.requireAsTheIncumbentMakesIt("web")
+		c.requireAsCloudProviderAWSMakesIt("web")
 	})
 }
 
@@ -61,7 +61,7 @@ func TestAPoolWithoutNodesKeepsNoRuleToHangOn(t *testing.T) {
 		c.RemoveNode(node.ID) // its instance lives on
 		c.restart(true)
 		c.Stop()
-		require.NoError(t, c.deleteUnderIncumbent())
+		require.NoError(t, c.deleteUnderCloudProviderAWS())
 	})
 }
 
@@ -73,7 +73,7 @@ func TestASharedRuleStaysForAServiceThatHasNotComeForwardYet(t *testing.T) {
 		c.serve(managedNLB)
 		c.Create("other", world.NLB, world.Ranges(world.Partner))
 		c.Stop()
-		c.editUnderIncumbent(world.Ranges(world.Office, world.Partner))
+		c.editUnderCloudProviderAWS(world.Ranges(world.Office, world.Partner))
 		c.Edit("web", typo)
 		c.restart(false)
 		c.requireInSync("other")

@@ -11,7 +11,7 @@ import (
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
-	"github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/cloudprovideraws"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
@@ -23,14 +23,14 @@ var (
 // A cluster is a world that either controller can run.
 type cluster struct {
 	*world.World
-	old incumbent.Controller
+	old cloudprovideraws.Controller
 }
 
 // newCluster has two Nodes.
 func newCluster(w *world.World) *cluster {
 	w.AddNode()
 	w.AddNode()
-	return &cluster{w, incumbent.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster, ManagedNLBGroups: true}}
+	return &cluster{w, cloudprovideraws.Controller{T: w.T, Sim: w.Sim, Cluster: w.Cluster, ManagedNLBGroups: true}}
 }
 
 // A layout sets up both controllers, and returns the options of a Service that only the office can reach.
@@ -129,8 +129,8 @@ func (c *cluster) firewall() (lines []string) {
 	return slices.Sorted(slices.Values(lines))
 }
 
-// requireAsTheIncumbentMakesIt has the incumbent provision the Services in a fresh account, and compares the two.
-func (c *cluster) requireAsTheIncumbentMakesIt(names ...string) {
+// requireAsCloudProviderAWSMakesIt has cloud-provider-aws provision the Services in a fresh account, and compares the two.
+func (c *cluster) requireAsCloudProviderAWSMakesIt(names ...string) {
 	c.T.Helper()
 	sim := awssim.ForTest(c.T)
 	twin := &cluster{World: &world.World{Sim: sim}, old: c.old}
@@ -169,8 +169,8 @@ func (c *cluster) requireInSync(name string) {
 	require.Equal(c.T, reason, c.Condition(name).Reason, "Events: %v", c.Events(name))
 }
 
-// deleteUnderIncumbent deletes the Service "web". It returns why the deletion would hang, if it would.
-func (c *cluster) deleteUnderIncumbent() (err error) {
+// deleteUnderCloudProviderAWS deletes the Service "web". It returns why the deletion would hang, if it would.
+func (c *cluster) deleteUnderCloudProviderAWS() (err error) {
 	c.Edit("web", func(s *v1.Service) {
 		s.DeletionTimestamp = new(metav1.Now())
 		err = c.old.Delete(s)

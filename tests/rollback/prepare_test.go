@@ -16,7 +16,7 @@ import (
 
 func udp(s *v1.Service) { s.Spec.Ports[0].Protocol = v1.ProtocolUDP }
 
-func TestItConvergesToWhatTheIncumbentMakes(t *testing.T) {
+func TestItConvergesToWhatCloudProviderAWSMakes(t *testing.T) {
 	t.Parallel()
 	cases := map[string]layout{
 		"Classic, Local, two ports":      layout(classic).with(world.Local, world.Ports(80, 443)),
@@ -34,14 +34,14 @@ func TestItConvergesToWhatTheIncumbentMakes(t *testing.T) {
 		c.serve(l)
 		c.guard("web")
 		c.restart(true)
-		c.requireAsTheIncumbentMakesIt("web")
+		c.requireAsCloudProviderAWSMakesIt("web")
 		c.RequireNoWrite(func() { c.restart(true) })
 		c.RequireUntouched(c.officeGroup())
 
 		c.Stop()
 		before := c.Sim.Inventory()
 		c.Edit("web", c.old.Reconcile)
-		require.Equal(c.T, before, c.Sim.Inventory(), "the incumbent finds nothing to change")
+		require.Equal(c.T, before, c.Sim.Inventory(), "cloud-provider-aws finds nothing to change")
 	})
 }
 
@@ -52,26 +52,26 @@ func TestAnOpenServiceConvergesToo(t *testing.T) {
 		c.serve(l.with(world.Ranges()))
 		c.KeepServing("web", world.Stranger)
 		c.restart(true)
-		c.requireAsTheIncumbentMakesIt("web")
+		c.requireAsCloudProviderAWSMakesIt("web")
 	})
 }
 
-func TestTheIncumbentsDeletionHangsUnlessItIsPrepared(t *testing.T) {
+func TestCloudProviderAWSDeletionHangsUnlessItIsPrepared(t *testing.T) {
 	t.Parallel()
 	world.Run(t, func(w *world.World) {
 		c := newCluster(w)
 		c.serve(layout(classic).configured(unshared))
 		c.Stop()
 		c.Edit("web", c.old.Reconcile)
-		require.ErrorContains(t, c.deleteUnderIncumbent(), "DependencyViolation")
+		require.ErrorContains(t, c.deleteUnderCloudProviderAWS(), "DependencyViolation")
 	})
 }
 
 func TestEitherControllerDeletesItAll(t *testing.T) {
 	t.Parallel()
 	for name, remove := range map[string]func(*cluster){
-		"the incumbent": func(c *cluster) { c.Stop(); require.NoError(c.T, c.deleteUnderIncumbent()) },
-		"this one":      func(c *cluster) { c.Delete("web"); c.Resync() },
+		"cloud-provider-aws": func(c *cluster) { c.Stop(); require.NoError(c.T, c.deleteUnderCloudProviderAWS()) },
+		"this one":           func(c *cluster) { c.Delete("web"); c.Resync() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			world.Each(t, layouts, func(w *world.World, l layout) {
@@ -88,7 +88,7 @@ func TestEitherControllerDeletesItAll(t *testing.T) {
 	}
 }
 
-func TestNewServicesEditsAndNodesFollowTheIncumbentsLayout(t *testing.T) {
+func TestNewServicesEditsAndNodesFollowCloudProviderAWSLayout(t *testing.T) {
 	t.Parallel()
 	world.Each(t, layouts, func(w *world.World, l layout) {
 		c := newCluster(w)
@@ -96,13 +96,13 @@ func TestNewServicesEditsAndNodesFollowTheIncumbentsLayout(t *testing.T) {
 		c.Sim.SetFaults(awssim.Faults{Deny: []string{"ec2:UpdateSecurityGroupRuleDescriptionsIngress"}}) // they are right from the start
 		c.serve(l)
 		require.NotContains(c.T, fmt.Sprint(c.Events("web")), "RollbackBlocked")
-		c.requireAsTheIncumbentMakesIt("web")
+		c.requireAsCloudProviderAWSMakesIt("web")
 
 		c.guard("web")
 		c.Edit("web", world.AddPort(v1.ProtocolTCP, 80, 0))
 		c.AddNode(c.addPoolGroup())
 		c.RequireServes("web", world.InOffice)
-		c.requireAsTheIncumbentMakesIt("web")
+		c.requireAsCloudProviderAWSMakesIt("web")
 	})
 }
 
@@ -115,7 +115,7 @@ func TestNarrowingReachesTheNodes(t *testing.T) {
 		c.guard("web")
 		c.Edit("web", officeOnly)
 		c.RequireRefuses("web", world.InPartner)
-		c.requireAsTheIncumbentMakesIt("web")
+		c.requireAsCloudProviderAWSMakesIt("web")
 	})
 }
 
@@ -130,7 +130,7 @@ func TestSharedRulesOutliveTheServiceThatTheyAreNamedFor(t *testing.T) {
 		c.RequireNoWrite(c.Resync)
 		c.Delete("web")
 		c.Resync()
-		c.requireAsTheIncumbentMakesIt("other")
+		c.requireAsCloudProviderAWSMakesIt("other")
 	})
 }
 
@@ -147,7 +147,7 @@ func TestHandMadeNodeRulesStayAsTheyAre(t *testing.T) {
 			c.restart(prepare)
 			c.requireInSync("web")
 			require.Subset(c.T, c.Sim.Rules(c.Cluster.NodeSecurityGroup), mine)
-			require.NotContains(c.T, c.firewall(), `nodes.test: all office ""`, "the incumbent takes the narrower rule for its own")
+			require.NotContains(c.T, c.firewall(), `nodes.test: all office ""`, "cloud-provider-aws takes the narrower rule for its own")
 		}
 	})
 }
@@ -177,7 +177,7 @@ func TestKilledAfterAnyWriteItConverges(t *testing.T) {
 					c.Config.PrepareRollback = true
 					killed = c.killAfter(write, c.Start)
 					c.restart(true)
-					c.requireAsTheIncumbentMakesIt("web")
+					c.requireAsCloudProviderAWSMakesIt("web")
 				})
 			}
 		})
@@ -201,7 +201,7 @@ func TestAMixedClusterGoesBackAndForthWhileReadsLag(t *testing.T) {
 		c.Sim.SetFaults(awssim.Faults{Lag: time.Minute, ELBLag: time.Minute, TagLag: time.Minute, DeleteLag: time.Minute, Linger: time.Minute})
 		c.restart(true)
 		c.Resync()
-		c.requireAsTheIncumbentMakesIt(names...)
+		c.requireAsCloudProviderAWSMakesIt(names...)
 		c.restart(false)
 		c.Resync()
 		for i, name := range names {
@@ -226,6 +226,6 @@ func TestClientRulesOfAnEarlierReleaseLoseTheirDescriptions(t *testing.T) {
 		}
 		c.guard("web")
 		c.restart(true)
-		c.requireAsTheIncumbentMakesIt("web")
+		c.requireAsCloudProviderAWSMakesIt("web")
 	})
 }

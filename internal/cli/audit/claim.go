@@ -118,7 +118,7 @@ func (s *survey) hasTargetsIn(c *claim, groupID string) bool {
 // needsBehind takes a rule that may be on the Service's Nodes or pods.
 func (s *survey) needsBehind(c *claim, rule *sg.LiveRule) bool {
 	recorded := func(r record.Record) bool { return r.ReliesOn(rule.Rule) }
-	describedFor := func(b *model.Balancer) bool { return b.Name == incumbentsBalancer(rule) }
+	describedFor := func(b *model.Balancer) bool { return b.Name == describedBalancer(rule) }
 	switch {
 	case rule.IsOurs() && slices.ContainsFunc(c.records, recorded), !rule.IsOurs() && slices.ContainsFunc(c.balancers, describedFor):
 		return true

@@ -25,7 +25,7 @@ func (s *survey) findLeftRules() {
 func (s *survey) isLeftRule(rule *sg.LiveRule) bool {
 	owner, source := s.ownerOfRule(rule), string(rule.Source.Group)
 	switch {
-	case owner != Incumbent && owner != LBC:
+	case owner != CloudProviderAWS && owner != LBC:
 		return false
 	case s.left.groups.Has(source):
 		return true
@@ -34,7 +34,7 @@ func (s *survey) isLeftRule(rule *sg.LiveRule) bool {
 	case source != "":
 		group := s.Firewall.Group(source)
 		return group != nil && s.ownerOfGroup(group) == UserOwned && !s.isInUse(source, s.left.balancers.Has)
-	case rule.Description == model.IncumbentPathMTU:
+	case rule.Description == model.CloudProviderAWSPathMTU:
 		return !s.isNeeded(rule) && !s.hasClientRuleFor(rule)
 	default:
 		return !s.isNeeded(rule) && !s.isDescribedForLive(rule) && !s.mayServeAnNLB(rule)
@@ -56,7 +56,7 @@ func (s *survey) staying() []*model.Balancer {
 }
 
 func (s *survey) isDescribedForLive(rule *sg.LiveRule) bool {
-	name := incumbentsBalancer(rule)
+	name := describedBalancer(rule)
 	return s.left.balancerNames.Has(name) || slices.ContainsFunc(s.staying(), func(b *model.Balancer) bool { return b.Name == name })
 }
 
@@ -75,7 +75,7 @@ func (s *survey) mayServeAnNLB(rule *sg.LiveRule) bool {
 // hasClientRuleFor is for a rule of path MTU discovery, which names no NLB and goes with the last client rule of its source.
 func (s *survey) hasClientRuleFor(mtu *sg.LiveRule) bool {
 	return slices.ContainsFunc(s.Firewall.Rules(mtu.GroupID), func(rule *sg.LiveRule) bool {
-		return rule.Source == mtu.Source && incumbentsBalancer(rule) != "" && !s.isLeftRule(rule)
+		return rule.Source == mtu.Source && describedBalancer(rule) != "" && !s.isLeftRule(rule)
 	})
 }
 
@@ -84,7 +84,7 @@ func (s *survey) serviceOfRule(rule *sg.LiveRule) (name string) {
 		return s.serviceOfGroup(source)
 	}
 	for b := range s.left.balancers {
-		if b.Name == incumbentsBalancer(rule) {
+		if b.Name == describedBalancer(rule) {
 			name = cmp.Or(name, serviceIn(b.Tags))
 		}
 	}

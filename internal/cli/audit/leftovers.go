@@ -61,7 +61,7 @@ func (s *survey) isLeftBalancer(b *model.Balancer) bool {
 	switch s.makerOf(b.Tags) {
 	case Controller:
 		return !record.IsRetained(b)
-	case Incumbent:
+	case CloudProviderAWS:
 		return spec.NamedAfterUID(b.Name)
 	case LBC:
 		return s.left.isAbandonedByLBC(b.Tags)
@@ -78,7 +78,7 @@ func (s *survey) isLeftTargetGroup(g *model.TargetGroup) bool {
 	switch s.makerOf(g.Tags) {
 	case Controller:
 		return true
-	case Incumbent:
+	case CloudProviderAWS:
 		return usedByLeftover || !s.left.unaddressed.Has(serviceIn(g.Tags))
 	case LBC:
 		return s.left.isAbandonedByLBC(g.Tags)
@@ -104,7 +104,7 @@ func (s *survey) isLeftGroup(g *model.Group) bool {
 	switch s.ownerOfGroup(g) {
 	case Controller:
 		return g.ServiceUID() != "" // the controller removes its backend group by itself
-	case Incumbent:
+	case CloudProviderAWS:
 		return len(s.balancersWith[g.ID]) > 0 || !s.mayAwaitBalancer(g)
 	case LBC:
 		mayBeWanted := s.left.ofLBC.Intersection(s.left.unaddressed).Len() > 0

@@ -18,7 +18,7 @@ func (s *survey) makerOf(tags map[string]string) Owner {
 	case tags[model.LBCClusterTag] != "":
 		return LBC
 	case s.Identity.Tagged(tags) && tags[cluster.ServiceNameTag] != "":
-		return Incumbent
+		return CloudProviderAWS
 	default:
 		return UserOwned
 	}
@@ -34,7 +34,7 @@ func (s *survey) ownerOfGroup(g *model.Group) Owner {
 	case maker == AnotherCluster:
 		return maker
 	case s.Identity.Tagged(g.Tags) && !g.IsBackend():
-		return Incumbent
+		return CloudProviderAWS
 	default:
 		return UserOwned
 	}
@@ -52,25 +52,25 @@ func (s *survey) ownerOfRule(rule *sg.LiveRule) Owner {
 		return Foreign
 	case rule.Description == model.LBCRuleDescription:
 		return LBC
-	case s.isIncumbentsNodeRule(rule):
-		return Incumbent
-	case (holder == Incumbent || holder == LBC) && rule.Description == "":
+	case s.isCloudProviderAWSNodeRule(rule):
+		return CloudProviderAWS
+	case (holder == CloudProviderAWS || holder == LBC) && rule.Description == "":
 		return holder
 	default:
 		return Foreign
 	}
 }
 
-func (s *survey) isIncumbentsNodeRule(rule *sg.LiveRule) bool {
+func (s *survey) isCloudProviderAWSNodeRule(rule *sg.LiveRule) bool {
 	if source := s.Firewall.Group(string(rule.Source.Group)); source != nil {
-		return rule.Protocol == sg.AllProtocols && rule.Description == "" && s.ownerOfGroup(source) == Incumbent
+		return rule.Protocol == sg.AllProtocols && rule.Description == "" && s.ownerOfGroup(source) == CloudProviderAWS
 	}
-	return incumbentsBalancer(rule) != "" || rule.Description == model.IncumbentPathMTU
+	return describedBalancer(rule) != "" || rule.Description == model.CloudProviderAWSPathMTU
 }
 
-// incumbentsBalancer returns the name of the NLB that a rule is described for, if any.
-func incumbentsBalancer(rule *sg.LiveRule) string {
-	for _, prefix := range []string{model.IncumbentClientPrefix, model.IncumbentHealthPrefix} {
+// describedBalancer returns the name of the NLB that a rule is described for, if any.
+func describedBalancer(rule *sg.LiveRule) string {
+	for _, prefix := range []string{model.CloudProviderAWSClientPrefix, model.CloudProviderAWSHealthPrefix} {
 		if name, described := strings.CutPrefix(rule.Description, prefix); described {
 			return name
 		}

@@ -56,9 +56,9 @@ type Owner string
 
 // The owners.
 const (
-	Controller Owner = "controller"
-	// Incumbent is kubernetes/cloud-provider-aws, and LBC the AWS Load Balancer Controller.
-	Incumbent      Owner = "cloud-provider-aws"
+	Controller       Owner = "controller"
+	CloudProviderAWS Owner = "cloud-provider-aws"
+	// LBC is the AWS Load Balancer Controller.
 	LBC            Owner = "load-balancer-controller"
 	AnotherCluster Owner = "another-cluster"
 	// UserOwned is any other group, and Foreign any other rule.

@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	incumbent = "kubernetes/cloud-provider-aws"
-	awaitFix  = "restart the controller with PrepareRollback, wait, and check again; 'plan' shows the remaining changes, and the Service's Events say what blocks them"
+	cloudProviderAWS = "kubernetes/cloud-provider-aws"
+	awaitFix         = "restart the controller with PrepareRollback, wait, and check again; 'plan' shows the remaining changes, and the Service's Events say what blocks them"
 )
 
 // checkRollback says whether kubernetes/cloud-provider-aws can take over again.
@@ -28,7 +28,7 @@ func (c *checker) checkRollback(ctx context.Context) {
 	failedBefore := c.report.Summary.Failed
 	c.checkConfigSurvives()
 	for _, service := range c.boundServices() {
-		c.problem(Failed, fmt.Sprintf("%s/%s: %s ignores aws-load-balancer-target-groups, so it would make a load balancer and give the Service that address", service.Namespace, service.Name, incumbent),
+		c.problem(Failed, fmt.Sprintf("%s/%s: %s ignores aws-load-balancer-target-groups, so it would make a load balancer and give the Service that address", service.Namespace, service.Name, cloudProviderAWS),
 			"move its clients to a Service without the annotation, and delete this one")
 	}
 	if planned, err := c.Plan(ctx); err != nil {
@@ -37,22 +37,22 @@ func (c *checker) checkRollback(ctx context.Context) {
 		c.checkPrepared(planned)
 	}
 	if c.report.Summary.Failed > failedBefore {
-		c.problem(Failed, "it is not safe to swap back to "+incumbent, "fix the failures above, and check again")
+		c.problem(Failed, "it is not safe to swap back to "+cloudProviderAWS, "fix the failures above, and check again")
 	} else {
-		c.note(OK, "it is safe to swap back to %s: it will find the security groups and rules that it expects for %s", incumbent, output.Count(len(c.Services), "Service"))
+		c.note(OK, "it is safe to swap back to %s: it will find the security groups and rules that it expects for %s", cloudProviderAWS, output.Count(len(c.Services), "Service"))
 	}
 }
 
 func (c *checker) checkConfigSurvives() {
 	if lost := c.Config.LostWithOverlay; len(lost) > 0 {
-		c.problem(Failed, fmt.Sprintf("%s does not read the ConfigMap overlay, which sets %s", incumbent, strings.Join(lost, ", ")),
+		c.problem(Failed, fmt.Sprintf("%s does not read the ConfigMap overlay, which sets %s", cloudProviderAWS, strings.Join(lost, ", ")),
 			"move those settings to the cloud-config file")
 	}
 	if c.Config.NLBSecurityGroupMode == config.NLBGroupsNone {
-		c.problem(Failed, incumbent+" fails every NLB while NLBSecurityGroupMode is None", "remove the key, or set it to Managed")
+		c.problem(Failed, cloudProviderAWS+" fails every NLB while NLBSecurityGroupMode is None", "remove the key, or set it to Managed")
 	}
 	if len(c.Config.DefaultSecurityGroups) > 0 {
-		c.problem(Warning, incumbent+" ignores DefaultSecurityGroups, so it will open a new Service that names no security groups or ranges to everyone",
+		c.problem(Warning, cloudProviderAWS+" ignores DefaultSecurityGroups, so it will open a new Service that names no security groups or ranges to everyone",
 			"name the security groups in each new Service's annotations")
 	}
 }
@@ -96,7 +96,7 @@ func (c *checker) checkNLBGroupsMaintained(planned *preview.Report) {
 		}
 	}
 	if len(unmaintained) > 0 && c.Config.NLBSecurityGroupMode != config.NLBGroupsManaged {
-		c.problem(Failed, incumbent+" would stop maintaining the security groups of the NLBs of "+output.Some(unmaintained),
+		c.problem(Failed, cloudProviderAWS+" would stop maintaining the security groups of the NLBs of "+output.Some(unmaintained),
 			"set NLBSecurityGroupMode = Managed in the cloud-config file")
 	}
 }

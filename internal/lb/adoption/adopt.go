@@ -1,4 +1,4 @@
-// Package adoption has all that the controller knows of kubernetes/cloud-provider-aws, "the incumbent", and of the AWS Load Balancer
+// Package adoption has all that the controller knows of kubernetes/cloud-provider-aws, and of the AWS Load Balancer
 // Controller, "LBC": which resources they made, whether taking those over would change traffic, and whether it is safe to hand them back.
 package adoption
 
@@ -18,7 +18,7 @@ import (
 	sg "github.com/aws-ccm/aws-cloud-controller-manager/pkg/securitygroups"
 )
 
-// Adopt returns the state as it will be once all that the incumbent made for the Service is ours, and the changes that make it so.
+// Adopt returns the state as it will be once all that cloud-provider-aws made for the Service is ours, and the changes that make it so.
 // A state with nothing to adopt comes back as it is. The error is [plan.ErrNeedsDetails].
 func Adopt(asked *spec.Spec, have actual.State) (actual.State, []plan.Change, error) {
 	if have.Standing != actual.Unadopted && !have.Returning() {
@@ -37,13 +37,13 @@ func AdoptToDelete(asked *spec.Spec, have actual.State) (actual.State, []plan.Ch
 }
 
 type adoption struct {
-	// theirs is the Service as the incumbent reads it.
+	// theirs is the Service as cloud-provider-aws reads it.
 	asked, theirs *spec.Spec
 	have          actual.State
 	deleting      bool
 }
 
-// theirReading returns the Service as the incumbent applies it to a live balancer, and names what it reads otherwise than we do.
+// theirReading returns the Service as cloud-provider-aws applies it to a live balancer, and names what it reads otherwise than we do.
 func theirReading(asked *spec.Spec, kind model.Kind) (theirs *spec.Spec, differences []string) {
 	service, cfg, differences := spec.AsInherited(asked.Written(), asked.Config, kind)
 	theirs, _ = spec.Parse(service, cfg) // whatever of it is valid was applied
@@ -198,7 +198,7 @@ func (a adoption) group() []plan.Change {
 	return a.part(plan.Resource{Type: plan.SecurityGroup, ID: group.ID}, group.String(), group.Tags)
 }
 
-// inheritedGroup returns the group that the incumbent made for the balancer, or nil.
+// inheritedGroup returns the group that cloud-provider-aws made for the balancer, or nil.
 func (a adoption) inheritedGroup() *model.Group {
 	have := a.have
 	named := have.Firewall.IDsOf(a.asked.NamedGroups())

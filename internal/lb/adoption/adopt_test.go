@@ -17,7 +17,7 @@ import (
 	sg "github.com/aws-ccm/aws-cloud-controller-manager/pkg/securitygroups"
 )
 
-func TestAdoptTakesOnlyTheRulesThatTheIncumbentMade(t *testing.T) {
+func TestAdoptTakesOnlyTheRulesThatCloudProviderAWSMade(t *testing.T) {
 	const name = "a0123abcd00000000000000000000000"
 	id, clusterTag := cluster.Identity{ID: "prod"}, map[string]string{"kubernetes.io/cluster/prod": "owned"}
 	tcp := func(port int32, cidr string) sg.Rule { return model.PortRule(sg.TCP, port, model.Range(cidr)) }
@@ -30,7 +30,7 @@ func TestAdoptTakesOnlyTheRulesThatTheIncumbentMade(t *testing.T) {
 		"one for another source":       {model.Classic, sg.LiveRule{GroupID: "sg-elb", Rule: tcp(443, "10.0.0.0/8")}, false},
 		"the node rule":                {model.Classic, sg.LiveRule{GroupID: "sg-nodes", Rule: model.AllTrafficFrom("sg-elb")}, true},
 		"the same in a database group": {model.Classic, sg.LiveRule{GroupID: "sg-db", Rule: model.AllTrafficFrom("sg-elb")}, false},
-		"an NLB's described node rule": {model.Network, sg.LiveRule{GroupID: "sg-nodes", Rule: tcp(31443, "192.0.2.0/24"), Description: model.IncumbentClientPrefix + name}, true},
+		"an NLB's described node rule": {model.Network, sg.LiveRule{GroupID: "sg-nodes", Rule: tcp(31443, "192.0.2.0/24"), Description: model.CloudProviderAWSClientPrefix + name}, true},
 		"the same, not described":      {model.Network, sg.LiveRule{GroupID: "sg-nodes", Rule: tcp(31443, "192.0.2.0/24")}, false},
 	} {
 		t.Run(title, func(t *testing.T) {

@@ -29,7 +29,7 @@ func CheckConsent(want desired.Balancer, have actual.State, p *plan.Plan) error 
 	var surprises []string
 	var because string
 	if len(causes) > 0 {
-		surprises = departures(p, theirs, have, want.Incumbent)
+		surprises = departures(p, theirs, have, want.ForRollback)
 		because = fmt.Sprintf(" kubernetes/cloud-provider-aws did not apply %s as this controller does.", strings.Join(causes, ", "))
 	}
 	for _, id := range want.Attach {
@@ -54,11 +54,11 @@ func askConsent(have actual.State, surprises []string, because string) error {
 		have.Balancer.Name, strings.Join(surprises[:min(len(surprises), 3)], ", and "), because, consentAnnotation)
 }
 
-// departures compares the way to two desired states: ours, and that of the incumbent's reading of the Service.
+// departures compares the way to two desired states: ours, and that of cloud-provider-aws's reading of the Service.
 // What is on both ways is only our layout, or a catching up that either controller would do.
-func departures(p *plan.Plan, theirSpec *spec.Spec, have actual.State, incumbentLayout bool) (texts []string) {
+func departures(p *plan.Plan, theirSpec *spec.Spec, have actual.State, forRollback bool) (texts []string) {
 	policy := plan.PolicyOf(theirSpec)
-	theirWant, err := desired.Build(theirSpec, have, desired.Options{HandAttached: plan.HandAttached(theirSpec, have, policy), Incumbent: incumbentLayout})
+	theirWant, err := desired.Build(theirSpec, have, desired.Options{HandAttached: plan.HandAttached(theirSpec, have, policy), ForRollback: forRollback})
 	var theirPlan *plan.Plan
 	if err = cmp.Or(desired.CheckPossible(theirSpec, have), err); err == nil {
 		theirPlan, err = plan.Make(theirWant, have, policy, nil)
@@ -103,7 +103,7 @@ func strandedListeners(want desired.Balancer, have actual.State) (texts []string
 	return texts
 }
 
-// neverApplied finds what the incumbent cannot do to a live NLB, however it reads the Service.
+// neverApplied finds what cloud-provider-aws cannot do to a live NLB, however it reads the Service.
 func neverApplied(want desired.Balancer, have actual.State, p *plan.Plan) (texts []string) {
 	for _, op := range plan.OpsOf[plan.AddSubnet](p.Changes()) {
 		texts = append(texts, "add subnet "+op.Subnet.ID)
@@ -148,10 +148,10 @@ func admittedByGroups(port sg.Port, want desired.Balancer, have actual.State) (s
 	return sources
 }
 
-// CheckReturn holds an NLB that comes back from the incumbent with source ranges that keep
-// out a client of its user-owned groups. Only the incumbent's node rules enforce them.
+// CheckReturn holds an NLB that comes back from cloud-provider-aws with source ranges that keep
+// out a client of its user-owned groups. Only cloud-provider-aws's node rules enforce them.
 func CheckReturn(want desired.Balancer, have actual.State) error {
-	if !have.Returning() || want.Incumbent || want.Adopt || want.Kind != model.Network || want.Config.DisableSecurityGroupIngress {
+	if !have.Returning() || want.ForRollback || want.Adopt || want.Kind != model.Network || want.Config.DisableSecurityGroupIngress {
 		return nil
 	}
 	for _, port := range want.Ports {

@@ -11,7 +11,7 @@ import (
 	sg "github.com/aws-ccm/aws-cloud-controller-manager/pkg/securitygroups"
 )
 
-// record lists what the incumbent applied. A balancer that is returning from it has a record already.
+// record lists what cloud-provider-aws applied. A balancer that is returning from it has a record already.
 func (a adoption) record(nodeRules []*sg.LiveRule, returning bool) record.Record {
 	b, next := a.have.Balancer, a.have.Record.Clone()
 	for _, wanted := range a.theirs.Listeners {
@@ -78,7 +78,7 @@ func (a adoption) addSettingsSinceRollback(r record.Record) {
 	}
 }
 
-// theirSubnets returns the IDs of those that the incumbent moves a Classic balancer to. It looks for them for an NLB too.
+// theirSubnets returns the IDs of those that cloud-provider-aws moves a Classic balancer to. It looks for them for an NLB too.
 func theirSubnets(asked *spec.Spec, have actual.State) (ids []string, err error) {
 	var subnets []model.Subnet
 	if asked.NamesSubnets() {

@@ -15,10 +15,10 @@ import (
 	sg "github.com/aws-ccm/aws-cloud-controller-manager/pkg/securitygroups"
 )
 
-// CheckRollback judges a plan for the incumbent's layout. The error says what that layout
-// would open or cut, and what the incumbent, "it" in these texts, would then ignore, undo or fail on.
+// CheckRollback judges a plan for cloud-provider-aws's layout. The error says what that layout
+// would open or cut, and what cloud-provider-aws, "it" in these texts, would then ignore, undo or fail on.
 func CheckRollback(want desired.Balancer, have actual.State, p *plan.Plan) error {
-	if !want.Incumbent {
+	if !want.ForRollback {
 		return nil
 	}
 	o := &obstacles{want: want, have: have, found: spec.LostInRollback(want.Written(), want.Config)}
@@ -120,7 +120,7 @@ func (o *obstacles) inOwnGroup() {
 	}
 }
 
-// inHandMade goes by what the plan leaves alone, since the incumbent removes whatever the Service does not ask for.
+// inHandMade goes by what the plan leaves alone, since cloud-provider-aws removes whatever the Service does not ask for.
 func (o *obstacles) inHandMade(p *plan.Plan) {
 	for _, change := range model.Where(p.Left, func(c plan.Change) bool { return c.Verdict == plan.NotMadeByUs }) {
 		switch edit := change.Op.Edits()[0]; op := change.Op.(type) {

@@ -32,7 +32,7 @@ func (o *obstacles) inNodes() {
 	}
 }
 
-// theirNodeSecurityGroups returns the groups among which the incumbent looks for a node's only one.
+// theirNodeSecurityGroups returns the groups among which cloud-provider-aws looks for a node's only one.
 func (o *obstacles) theirNodeSecurityGroups(attached []string) []string {
 	tagged := model.Where(attached, func(id string) bool {
 		group := o.have.Firewall.Group(id)
@@ -44,7 +44,7 @@ func (o *obstacles) theirNodeSecurityGroups(attached []string) []string {
 	return tagged
 }
 
-// inNeighbours finds the rules that go with an NLB's, because the incumbent revokes by port.
+// inNeighbours finds the rules that go with an NLB's, because cloud-provider-aws revokes by port.
 func (o *obstacles) inNeighbours(nodeSecurityGroup string) {
 	for _, rule := range o.have.Firewall.Rules(nodeSecurityGroup) {
 		samePorts := func(need sg.NodeNeed) bool {

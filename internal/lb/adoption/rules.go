@@ -24,7 +24,7 @@ func (a adoption) theirClientRules() []sg.Rule {
 	return layout.ClientRules
 }
 
-// clientRules returns those of the balancer's group that the incumbent would have made.
+// clientRules returns those of the balancer's group that cloud-provider-aws would have made.
 func (a adoption) clientRules() []*sg.LiveRule {
 	// In a group that was ours all along, an untagged rule is the user's.
 	if a.have.OwnGroup == nil || a.have.Standing == actual.OwnerTagLost {
@@ -37,7 +37,7 @@ func (a adoption) clientRules() []*sg.LiveRule {
 	})
 }
 
-// nodeRules returns those that the incumbent made for the balancer, whether an earlier try has tagged them or not.
+// nodeRules returns those that cloud-provider-aws made for the balancer, whether an earlier try has tagged them or not.
 func (a adoption) nodeRules() (rules []*sg.LiveRule) {
 	for _, group := range nodeSecurityGroupCandidates(a.asked, a.have) {
 		inGroup := a.have.Firewall.Rules(group.ID)
@@ -69,17 +69,17 @@ func nodeSecurityGroupCandidates(asked *spec.Spec, have actual.State) []*model.G
 // networkNodeRules goes by descriptions. ICMP rules name no NLB, and are this one's if their source is.
 func (a adoption) networkNodeRules(inGroup []*sg.LiveRule) []*sg.LiveRule {
 	name := a.have.Balancer.Name
-	forClients := model.Where(inGroup, func(r *sg.LiveRule) bool { return r.Description == model.IncumbentClientPrefix+name })
+	forClients := model.Where(inGroup, func(r *sg.LiveRule) bool { return r.Description == model.CloudProviderAWSClientPrefix+name })
 	return model.Where(inGroup, func(r *sg.LiveRule) bool {
-		if r.Description != model.IncumbentPathMTU {
-			return slices.Contains(forClients, r) || r.Description == model.IncumbentHealthPrefix+name
+		if r.Description != model.CloudProviderAWSPathMTU {
+			return slices.Contains(forClients, r) || r.Description == model.CloudProviderAWSHealthPrefix+name
 		}
 		sameSource := func(client *sg.LiveRule) bool { return client.Source == r.Source }
 		return slices.ContainsFunc(forClients, sameSource) || slices.Contains(a.theirClientRules(), r.Rule)
 	})
 }
 
-// Findings point out, for an adopted state, the incumbent's node rules that cannot be told from hand-made ones.
+// Findings point out, for an adopted state, cloud-provider-aws's node rules that cannot be told from hand-made ones.
 func Findings(asked *spec.Spec, have actual.State) (findings []model.Finding) {
 	if have.Standing != actual.Adopting && !have.Returning() || have.FromLBC() {
 		return nil

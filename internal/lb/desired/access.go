@@ -29,8 +29,8 @@ type Access struct {
 	// NodeNeeds are all that targets must admit, Nodes and pods alike. Demands say which pool needs which.
 	NodeNeeds []sg.NodeNeed
 	Demands   []Demand
-	// Incumbent is set for the layout of kubernetes/cloud-provider-aws, which knows node rules by these Descriptions.
-	Incumbent    bool
+	// ForRollback is set for the layout of kubernetes/cloud-provider-aws, which knows node rules by these Descriptions.
+	ForRollback  bool
 	Descriptions map[sg.Rule]string
 }
 

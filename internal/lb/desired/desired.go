@@ -37,8 +37,8 @@ type Options struct {
 	Choose sg.Chooser
 	// HandAttached is how many of the balancer's slots for groups are taken by those of others.
 	HandAttached int
-	// Incumbent asks for the groups and rules of kubernetes/cloud-provider-aws.
-	Incumbent bool
+	// ForRollback asks for the groups and rules of kubernetes/cloud-provider-aws.
+	ForRollback bool
 }
 
 // Build resolves a valid spec. The error is a [model.HoldError].

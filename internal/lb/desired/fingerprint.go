@@ -26,7 +26,7 @@ func accessFingerprint(want Balancer) string {
 	if want.Attaches(sg.OwnGroup) && !want.Config.SharedBackendSecurityGroup {
 		facts = append(facts, "unshared")
 	}
-	if want.Incumbent {
+	if want.ForRollback {
 		facts = append(facts, "rollback")
 	}
 	if check := want.PrivateLinkCheck; check != nil {

@@ -37,8 +37,8 @@ func layOut(want Balancer, have actual.State, options Options) (Access, error) {
 	if backend := have.Firewall.Backend(); backend != nil {
 		access.BackendGroup = backend.ID
 	}
-	if options.Incumbent {
-		access = asIncumbent(access, want)
+	if options.ForRollback {
+		access = forRollback(access, want)
 	}
 	access = withIDs(access, want.Spec, have)
 	access.Demands = demandsOf(access.NodeNeeds, pools, have)

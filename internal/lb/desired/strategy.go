@@ -24,7 +24,7 @@ func chooseStrategy(asked *spec.Spec, have actual.State, options Options) (_ sg.
 	if options.Choose != nil {
 		chosen = options.Choose(asked.Service, builtIn)
 	}
-	if options.Incumbent && !reflect.DeepEqual(chosen, builtIn) {
+	if options.ForRollback && !reflect.DeepEqual(chosen, builtIn) {
 		return nil, "", model.Hold(model.RollbackBlocked, "that controller does not have this program's strategy %s", chosen.Name())
 	}
 	if chosen.Name() != builtIn.Name() {

@@ -12,9 +12,9 @@ const NodeRuleDescription = "Kubernetes load balancer traffic to node ports"
 
 // The descriptions that kubernetes/cloud-provider-aws gives an NLB's node rules. The load balancer's name follows a prefix.
 const (
-	IncumbentClientPrefix = "kubernetes.io/rule/nlb/client="
-	IncumbentHealthPrefix = "kubernetes.io/rule/nlb/health="
-	IncumbentPathMTU      = "kubernetes.io/rule/nlb/mtu"
+	CloudProviderAWSClientPrefix = "kubernetes.io/rule/nlb/client="
+	CloudProviderAWSHealthPrefix = "kubernetes.io/rule/nlb/health="
+	CloudProviderAWSPathMTU      = "kubernetes.io/rule/nlb/mtu"
 )
 
 // The sources that stand for all clients.

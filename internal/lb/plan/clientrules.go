@@ -58,7 +58,7 @@ func opensConflict(rule sg.Rule, conflicts []conflict) bool {
 // diffDescriptions is for a rollback. kubernetes/cloud-provider-aws revokes an NLB's node rule
 // only if the description is its own, and takes a client rule that has any for a different rule.
 func diffDescriptions(want desired.Balancer, have actual.State) (changes []Change) {
-	if !want.Incumbent {
+	if !want.ForRollback {
 		return nil
 	}
 	describe := func(rule *sg.LiveRule, description string) {
@@ -82,7 +82,7 @@ func diffDescriptions(want desired.Balancer, have actual.State) (changes []Chang
 
 // describedForSharer reports whether a health rule bears the name of another NLB that relies on it too.
 func describedForSharer(rule *sg.LiveRule, want desired.Balancer, have actual.State) bool {
-	name, forHealth := strings.CutPrefix(rule.Description, model.IncumbentHealthPrefix)
+	name, forHealth := strings.CutPrefix(rule.Description, model.CloudProviderAWSHealthPrefix)
 	return forHealth && name != want.BalancerName() && slices.ContainsFunc(have.Neighbours, func(b *model.Balancer) bool {
 		return b.Name == name && record.Of(b.Tags).ReliesOn(rule.Rule)
 	})

@@ -206,7 +206,7 @@ func isInherited(r *sg.LiveRule, have actual.State) bool {
 	if have.FromLBC() {
 		return r.Description == model.LBCRuleDescription && r.Source.Group == ""
 	}
-	return r.Description == model.IncumbentClientPrefix+have.Balancer.Name || r.Description == model.IncumbentHealthPrefix+have.Balancer.Name
+	return r.Description == model.CloudProviderAWSClientPrefix+have.Balancer.Name || r.Description == model.CloudProviderAWSHealthPrefix+have.Balancer.Name
 }
 
 // onceNarrowed returns what narrowing would leave of some node rules, as one may be left only because AWS refuses to revoke it.

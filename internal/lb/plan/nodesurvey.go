@@ -106,7 +106,7 @@ func coveredByOthers(need sg.NodeNeed, rules []*sg.LiveRule, want desired.Balanc
 // standsInForAllTraffic reports whether hand-made rules admit a Classic balancer's user-owned group on every port that it
 // uses. kubernetes/cloud-provider-aws takes those for its own rule, so a rollback need not open the nodes any wider.
 func standsInForAllTraffic(need sg.NodeNeed, rules []*sg.LiveRule, want desired.Balancer) bool {
-	if !want.Incumbent || need.Rule.Protocol != sg.AllProtocols {
+	if !want.ForRollback || need.Rule.Protocol != sg.AllProtocols {
 		return false
 	}
 	handMade := func(r *sg.LiveRule, traffic sg.Rule) bool {

@@ -243,7 +243,7 @@ func setOptions(next record.Record, d draft) {
 	madeDualStack := !d.have.Exists() || slices.ContainsFunc(d.allowed.changes, Is[SetDualStack])
 	staysDualStack := want.DualStack || usesIPv6Targets(d.have)
 	set(record.DualStack, want.DualStack && madeDualStack || staysDualStack && next.Has(record.Options, record.DualStack))
-	set(record.Rollback, want.Incumbent)
+	set(record.Rollback, want.ForRollback)
 	if len(wantedTargetGroups(want, d.after)) > 0 {
 		set(record.HealthTimeout, want.HealthTimeoutAnnotated)
 		set(record.SuccessCodes, want.Health.SuccessCodes != "")

@@ -27,7 +27,7 @@ func Plan(asked *spec.Spec, have actual.State, choose sg.Chooser) (*plan.Plan, e
 	if have.Exists() && !have.Balancer.Detailed {
 		return nil, plan.ErrNeedsDetails // the choice of layout must not depend on how much was read
 	}
-	prepared, obstacle := planWith(asked, have, desired.Options{Choose: choose, Incumbent: true})
+	prepared, obstacle := planWith(asked, have, desired.Options{Choose: choose, ForRollback: true})
 	if obstacle == nil {
 		return prepared, nil
 	}

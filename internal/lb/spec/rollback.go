@@ -33,10 +33,10 @@ func LostInRollback(service *v1.Service, cfg config.Config) []string {
 			lost = append(lost, fmt.Sprintf("that controller does not apply annotation %s as this controller does", a.name()))
 		}
 	}
-	return append(lost, s.beyondIncumbent()...)
+	return append(lost, s.beyondCloudProviderAWS()...)
 }
 
-func (s *Spec) beyondIncumbent() (lost []string) {
+func (s *Spec) beyondCloudProviderAWS() (lost []string) {
 	if FinalizerFor(s.Service) == OwnFinalizer {
 		lost = append(lost, "that controller does not serve a Service that has a loadBalancerClass or is the AWS Load Balancer Controller's")
 	}

@@ -12,7 +12,7 @@ import (
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
-	"github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/cloudprovideraws"
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/world"
 )
 
@@ -106,7 +106,7 @@ var clusters = map[string]struct {
 		}
 	}},
 	"taken-over": {about: "Balancers of kubernetes/cloud-provider-aws, which the release took over.", live: func(c *cluster) {
-		old := incumbent.Controller{T: c.T, Sim: c.Sim, Cluster: c.Cluster}
+		old := cloudprovideraws.Controller{T: c.T, Sim: c.Sim, Cluster: c.Cluster}
 		c.Stop()
 		for _, name := range c.createBoth(ranges) {
 			c.Edit(name, old.Provision)

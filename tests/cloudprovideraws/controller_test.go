@@ -1,4 +1,4 @@
-package incumbent_test
+package cloudprovideraws_test
 
 import (
 	"testing"
@@ -8,7 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
-	"github.com/aws-ccm/aws-cloud-controller-manager/tests/incumbent"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/cloudprovideraws"
 )
 
 const (
@@ -27,7 +27,7 @@ func provision(t *testing.T, kind string) (*awssim.Sim, *awssim.Cluster, awssim.
 		},
 		Spec: v1.ServiceSpec{Ports: []v1.ServicePort{{Protocol: v1.ProtocolTCP, Port: 443, NodePort: 31443}}, LoadBalancerSourceRanges: []string{office}},
 	}
-	incumbent.Controller{T: t, Sim: sim, Cluster: cluster, ClusterName: "kubernetes", ManagedNLBGroups: true}.Provision(service)
+	cloudprovideraws.Controller{T: t, Sim: sim, Cluster: cluster, ClusterName: "kubernetes", ManagedNLBGroups: true}.Provision(service)
 
 	balancer, _ := sim.Balancer(name)
 	require.Equal(t, balancer.DNSName, service.Status.LoadBalancer.Ingress[0].Hostname)

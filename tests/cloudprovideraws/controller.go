@@ -1,7 +1,7 @@
-// Package incumbent leaves in the AWS simulator what kubernetes/cloud-provider-aws v1.37 makes for a Service.
+// Package cloudprovideraws leaves in the AWS simulator what kubernetes/cloud-provider-aws v1.37 makes for a Service.
 // It is the starting point of adoption tests and the end of rollback tests, and shares no code with the controller.
 //
-//	old := incumbent.Controller{T: t, Sim: sim, Cluster: cluster}
+//	old := cloudprovideraws.Controller{T: t, Sim: sim, Cluster: cluster}
 //	old.Provision(service)
 //
 // In a world that has not been started:
@@ -12,7 +12,7 @@
 //
 // It acts as the operator, so its calls are not logged and meet no faults. It reads annotations as that project does,
 // mistakes included. The layout comes from reading that project's source, not from running it.
-package incumbent
+package cloudprovideraws
 
 import (
 	"encoding/hex"

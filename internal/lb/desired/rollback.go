@@ -9,12 +9,12 @@ import (
 	sg "github.com/aws-ccm/aws-cloud-controller-manager/pkg/securitygroups"
 )
 
-// With PrepareRollback, a Service gets the groups and rules of kubernetes/cloud-provider-aws, "the incumbent".
+// With PrepareRollback, a Service gets the groups and rules of kubernetes/cloud-provider-aws.
 // They keep our tags, so they are narrowed, shared and cleaned up like any others.
 
-// asIncumbent turns a layout into the incumbent's. The client rules are the same already.
-func asIncumbent(a Access, want Balancer) Access {
-	a.Incumbent, a.Descriptions = true, map[sg.Rule]string{}
+// forRollback turns a layout into cloud-provider-aws's. The client rules are the same already.
+func forRollback(a Access, want Balancer) Access {
+	a.ForRollback, a.Descriptions = true, map[sg.Rule]string{}
 	a.Because += ", with the security groups and rules of kubernetes/cloud-provider-aws for PrepareRollback"
 	a.Layout.Attach = model.Where(a.Layout.Attach, func(g sg.Group) bool { return g != sg.BackendGroup })
 	a.Layout.NodeNeeds = nil
@@ -32,14 +32,14 @@ func asIncumbent(a Access, want Balancer) Access {
 	// An NLB's rules never name its groups.
 	for _, port := range probedApart(want.Request()) {
 		for _, subnet := range want.Ranges {
-			need(model.PortRule(sg.TCP, port, sg.Source{CIDR: subnet}), model.IncumbentHealthPrefix+want.BalancerName())
+			need(model.PortRule(sg.TCP, port, sg.Source{CIDR: subnet}), model.CloudProviderAWSHealthPrefix+want.BalancerName())
 		}
 	}
 	for _, client := range model.OrEveryone(want.Sources) {
 		for _, port := range want.Ports {
-			need(model.PortRule(port.Protocol, port.NodePort, client), model.IncumbentClientPrefix+want.BalancerName())
+			need(model.PortRule(port.Protocol, port.NodePort, client), model.CloudProviderAWSClientPrefix+want.BalancerName())
 		}
-		need(sg.Rule{Protocol: sg.ICMP, From: 3, To: 4, Source: client}, model.IncumbentPathMTU)
+		need(sg.Rule{Protocol: sg.ICMP, From: 3, To: 4, Source: client}, model.CloudProviderAWSPathMTU)
 	}
 	return a
 }
