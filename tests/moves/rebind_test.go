@@ -132,3 +132,18 @@ func TestABoundServiceThatLosesTheAnnotationReclaimsNothing(t *testing.T) {
 		requireAddress(w, users)
 	})
 }
+
+func TestANewServiceGetsNoAddressFromAnInheritedGroupWithoutConsent(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		started(w)
+		old, next := usersBalancer(w, "edge"), usersBalancer(w, "next")
+		w.Create("web", bound, nodePort(30100))
+		w.Stop()
+		forceDelete(w)
+		w.Sim.Untag(old.Listeners[0].TargetGroup, acceptTag)
+		w.Sim.SetFaults(slowHealth)
+		w.Create("web", set("target-groups", "443=next"), nodePort(30100))
+		w.Start()
+		requireAddress(w, next)
+	})
+}

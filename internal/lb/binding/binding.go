@@ -86,10 +86,13 @@ func (d *Decision) keepWhileHeld(b actual.Binding) {
 // decideOnMove lets a port keep its old group until the new one serves, and the Service is seen to have the new one's address.
 func (d *Decision) decideOnMove(old, next plan.Supplied) {
 	sameAddress := old.Balancer.ARN == next.Balancer.ARN
-	inUse := sameAddress || actual.Publishes(d.Asked.Service, old.Balancer) || !d.Asked.Published() // the cache may lack a new address
+	hasAddress := sameAddress || actual.Publishes(d.Asked.Service, old.Balancer)
+	inUse := hasAddress || !d.Asked.Published() // the cache may lack a new address
+	// Keeping an address needs no consent, but getting it does.
+	mayPublish := hasAddress || actual.Accepts(d.Have.Cluster, old.Group, d.Asked.Service)
 	var until string
 	switch {
-	case inUse && d.ownTargets(old).Any(model.Healthy) && !serves(d.ownTargets(next)):
+	case inUse && mayPublish && d.ownTargets(old).Any(model.Healthy) && !serves(d.ownTargets(next)):
 		d.Balancer, until = old.Balancer, "those in "+next.Name+" pass their health checks"
 	case inUse && !sameAddress:
 		until = "the Service has the address of " + next.Balancer.Name
