@@ -125,10 +125,10 @@ func (r *run) seeOff(ctx context.Context, other, serving *run, failed error) {
 	}
 }
 
-// holdsBoth leaves out a Service that asks for yet another load balancer, which it cannot get while it has two.
+// holdsBoth leaves out a Service that asks for what it cannot get while it has two load balancers, such as yet another.
 func holdsBoth(failed error) bool {
 	hold, held := errors.AsType[*model.HoldError](failed)
-	return held && hold.Reason != model.ImmutableSetting
+	return held && hold.Reason != model.ImmutableSetting && hold.Reason != model.ReplacementBlocked
 }
 
 func (r *run) amend(ctx context.Context, of string, change func(record.Record)) error {

@@ -194,6 +194,29 @@ func TestAnInternalNLBWithoutGroupsDoesNotOpenThePublicOne(t *testing.T) {
 	})
 }
 
+func TestAHoldThatWaitsForTheOldOneToGoDoesNotKeepIt(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		old := serving(w, groupless)
+		w.Edit("web", internal, set("replace", old.Name))
+		next := other(w, old)
+		requireAddress(w, next)
+		w.Edit("web", world.Ranges(world.Office, world.Partner))
+		w.Pass(50 * time.Minute)
+		require.True(w.T, reaches(w, old, world.InOffice))
+		stop := w.AfterEachWrite(func() error {
+			if reaches(w, old, world.InPartner) {
+				return fmt.Errorf("the partner gets in through %s", old.Name)
+			}
+			return nil
+		})
+		w.Pass(20 * time.Minute)
+		stop()
+		require.False(w.T, exists(w, old))
+		require.True(w.T, reaches(w, next, world.InPartner))
+		requireInSync(w)
+	})
+}
+
 func TestARestartNeitherSkipsNorRestartsTheOverlap(t *testing.T) {
 	world.Run(t, func(w *world.World) {
 		old, _ := overlapping(w)
