@@ -238,3 +238,18 @@ func TestTheHeirInheritsNoBypass(t *testing.T) {
 		require.False(w.T, reaches(w, b, world.Stranger), w.Condition("web").Message)
 	})
 }
+
+// Otherwise they would admit their clients to whichever Service gets that node port next.
+func TestTheNodeRulesOfAForceDeletedServiceGoAtTheHandover(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		started(w)
+		retained(w, groupless)
+		w.Pass(10 * time.Minute) // after a start, rules are spared for load balancers that may not be listed yet
+		forceDelete(w)
+		w.Create("web", retain, groupless, nodePort(30444), officeOnly)
+		w.RequireServes("web", world.InOffice)
+		for _, rule := range w.Sim.Rules(w.Cluster.NodeSecurityGroup) {
+			require.NotEqualValues(w.T, 30443, rule.From, "%v", rule)
+		}
+	})
+}

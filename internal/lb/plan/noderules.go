@@ -123,11 +123,11 @@ func usesOf(want desired.Balancer, survey nodeSurvey) Uses {
 	return uses
 }
 
-// releases also counts a rule on the Service's node ports that no record of its ever listed.
+// releases also counts the rules of a retained load balancer's earlier Service, and a rule on the Service's node ports that no record ever listed.
 func releases(d draft, survey nodeSurvey, next record.Record) bool {
 	stray := func(r *sg.LiveRule) bool { return OpensPortOf(d.want.Spec, r) && !next.ReliesOn(r.Rule) }
-	return slices.ContainsFunc(d.allowed.changes, Is[DetachGroup]) || slices.ContainsFunc(d.allowed.changes, Is[ReleaseNodeRule]) ||
-		!survey.skipped && slices.ContainsFunc(d.have.Firewall.NodeRules(), stray)
+	letsGo := func(c Change) bool { return Is[DetachGroup](c) || Is[ReleaseNodeRule](c) || c.Cause == Retention }
+	return slices.ContainsFunc(d.allowed.changes, letsGo) || !survey.skipped && slices.ContainsFunc(d.have.Firewall.NodeRules(), stray)
 }
 
 // OpensPortOf reports whether a node rule opens one of a Service's node ports to addresses, or did so when it was made.
