@@ -89,6 +89,7 @@ func TestNoMistakeMakesPlanCreateALoadBalancerForABoundService(t *testing.T) {
 		"shpo does not exist":         func(w *world.World, _ loan) { w.Edit("web", world.Annotate("target-groups", "443=shpo")) },
 		"has no port before it":       func(w *world.World, _ loan) { w.Edit("web", world.Annotate("target-groups", "shop")) },
 		"target-groups is gone":       func(w *world.World, _ loan) { w.Edit("web", world.Unannotate("target-groups")) },
+		"that key with another value": func(w *world.World, l loan) { w.Sim.Tag(l.groupARN, awssim.Tags{world.ConsentTag: "default/other"}) },
 		"does not have the tag aws-c": func(w *world.World, l loan) { w.Sim.Untag(l.groupARN, world.ConsentTag) },
 	} {
 		world.Run(t, func(w *world.World) {

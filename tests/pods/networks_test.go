@@ -200,3 +200,12 @@ func TestAnNLBWithoutGroupsCannotRestrictTheClientsOfPods(t *testing.T) {
 		}
 	})
 }
+
+func TestNoTargetsPointsToAMisspeltTargetPort(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		w.AddPod("web", "web-0", world.On(started(w)))
+		w.Create("web", web, world.TargetPort("htps"))
+		require.Equal(w.T, "NoTargets", w.Condition("web").Reason)
+		require.Contains(w.T, w.Condition("web").Message, "targetPort")
+	})
+}

@@ -49,6 +49,9 @@ func checkBinding(b actual.Binding, asked *spec.Spec, id cluster.Identity) error
 		return model.Hold(model.InvalidTargetGroup, "target group %s is in another VPC, %s, and the cluster is in %s; name a target group in the cluster's VPC", b.Name, g.OtherVPC, id.VPC)
 	case id.Owns(g.Tags):
 		return model.Hold(model.InvalidTargetGroup, "target group %s was made by the controller, which may edit or delete it; name one of your own", b.Name)
+	case !actual.Accepts(id, g, asked.Service) && g.Tags[id.AcceptTag()] != "": // the value may name another tenant's Service, so it is not shown
+		return model.Hold(model.TargetGroupNeedsConsent, "target group %s does not have the tag %s=%s, but that key with another value, so nothing is written to it; "+
+			"if another Service uses that target group, name a different one, and otherwise ask its owner to correct the value", b.Name, id.AcceptTag(), asked.ServiceName())
 	case !actual.Accepts(id, g, asked.Service):
 		return model.Hold(model.TargetGroupNeedsConsent, "target group %s does not have the tag %s=%s, so nothing is written to it; "+
 			"ask the target group's owner to set that tag", b.Name, id.AcceptTag(), asked.ServiceName())
@@ -81,7 +84,7 @@ func checkGroup(g *model.TargetGroup, number int32, asked *spec.Spec) error {
 		case g.OfPods && port.TargetPort != first.TargetPort:
 			return fmt.Errorf("port %d is TCP and UDP, which target group %s serves only from one port of a pod; give both the same targetPort", number, g.Name)
 		case !g.OfPods && port.NodePort == 0:
-			return fmt.Errorf("target group %s takes instances, and port %d has no node port; leave spec.allocateLoadBalancerNodePorts on", g.Name, number)
+			return fmt.Errorf("target group %s takes instances, and port %d has no node port; set spec.allocateLoadBalancerNodePorts to true", g.Name, number)
 		case !g.OfPods && port.NodePort != first.NodePort:
 			return fmt.Errorf("port %d is TCP and UDP, which target group %s serves only from one node port; give both the same nodePort", number, g.Name)
 		}

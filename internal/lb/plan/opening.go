@@ -164,8 +164,12 @@ func hidesRestrictedClients(want desired.Balancer) bool {
 
 func checkClientsVisible(want desired.Balancer, have actual.State) error {
 	if restrictsWithoutGroups(want) && want.Pods && !have.HasPodGroups(want.Spec) {
+		wayOut := "keep instances as targets, or replace the NLB with one that has security groups, using aws-load-balancer-replace"
+		if !have.Exists() {
+			wayOut = "use instances as targets, or give the NLB security groups, which aws-load-balancer-disable-nlb-sg or NLBSecurityGroupMode has turned off"
+		}
 		return model.Hold(model.InvalidService, "the Service's source ranges could not be enforced: the NLB has no security groups, and the rules for a pod's port "+
-			"are shared with every Service that uses the same number; keep instances as targets, or replace the NLB with one that has security groups, using aws-load-balancer-replace")
+			"are shared with every Service that uses the same number; %s", wayOut)
 	}
 	hides := func(g *model.TargetGroup) bool { return g.Attributes[model.PreserveClientIP] == "false" }
 	if !hidesRestrictedClients(want) || settingsApplied(want, have) || slices.ContainsFunc(have.TargetGroups, hides) {

@@ -146,7 +146,7 @@ func podFindings(want desired.Balancer, after actual.State) (findings []model.Fi
 	}
 	if !reachable {
 		findings = append(findings, model.OutOfSync.Finding(model.NoTargets, "The load balancer has no targets: the Service has no ready pod that AWS can reach. "+
-			"The controller registers a pod as soon as there is one. Check the Service's selector and its pods"))
+			"The controller registers a pod as soon as there is one. Check the Service's selector, that its pods are ready, and that they have any port that targetPort names"))
 	}
 	return append(findings, oldPortFindings(want, after)...)
 }

@@ -22,7 +22,7 @@ func (p *parser) buildListeners() {
 		p.addPort(port)
 	}
 	if len(p.Listeners) == 0 && len(p.problems) == 0 {
-		p.problem("no port has a node port, which the load balancer needs to reach the nodes; leave spec.allocateLoadBalancerNodePorts on")
+		p.problem("no port has a node port, which the load balancer needs to reach the nodes; set spec.allocateLoadBalancerNodePorts to true")
 	}
 	p.checkCertificates()
 	p.checkTLSPorts()
@@ -40,7 +40,7 @@ func (p *parser) addPort(port v1.ServicePort) {
 		p.problem("port %d is UDP, which a Classic load balancer cannot carry; set aws-load-balancer-type to nlb", port.Port)
 		return
 	case port.NodePort == 0 && !p.Pods:
-		p.warn("Port %d has no node port, so it gets no listener. Give it a nodePort, or leave spec.allocateLoadBalancerNodePorts on", port.Port)
+		p.warn("Port %d has no node port, so it gets no listener. Give it a nodePort, or set spec.allocateLoadBalancerNodePorts to true", port.Port)
 		return
 	}
 

@@ -134,6 +134,7 @@ func TestOptionWithoutEffectGetsOneWarning(t *testing.T) {
 	requireWarnings(t, map[string]manifest{
 		"codes has no effect on this kind":                                     {notes{codes: "200"}, nil},
 		"name has no effect on this kind":                                      {notes{"name": "shop"}, nil},
+		"straight to the pods, set aws-load-balancer-type to nlb":              {notes{"nlb-target-type": "ip"}, nil},
 		"codes has no effect, because the health":                              {nlb(notes{codes: "200"}), nil},
 		"codes has no effect, because ClusterService":                          {nlb(notes{codes: "204"}), sharedProbe},
 		"proxy-protocol has no effect on an NLB":                               {nlb(notes{"proxy-protocol": "*"}), nil},

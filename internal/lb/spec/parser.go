@@ -77,6 +77,9 @@ func (p *parser) readIfItApplies(a annotation, raw string) {
 		p.read(a, strings.TrimSpace(raw))
 	case proxy:
 		p.warn("Annotation %s has no effect on an NLB; set %s=true in aws-load-balancer-target-group-attributes", a.name(), model.ProxyProtocolV2)
+	case a.key == targetTypeKey && keyword(raw) == "ip":
+		p.warn("Annotation %s has no effect on this kind of load balancer (%s), so traffic goes through the Nodes. "+
+			"To send it straight to the pods, set aws-load-balancer-type to nlb", a.name(), p.Kind)
 	default:
 		p.warn("Annotation %s has no effect on this kind of load balancer (%s). Remove the annotation", a.name(), p.Kind)
 	}
