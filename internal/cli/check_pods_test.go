@@ -144,3 +144,14 @@ func TestCheckAsksWhetherIAMAllowsAnAdoptionFromLBC(t *testing.T) {
 		}
 	})
 }
+
+func TestCheckHasNoWarningForAnLBCThatStaysForIngresses(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		leaveToLBC(w)
+		defer w.RenewLBCLease()()
+		in(w).expect("check", 0, "1 warning, 0 failed", "left alone")
+
+		w.Edit("web", world.Annotate("adopt", "true"))
+		in(w).expect("check", 0, "0 warnings, 0 failed", "unchecked whether the Service controller of the AWS Load Balancer Controller is off")
+	})
+}

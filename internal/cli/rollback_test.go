@@ -56,3 +56,20 @@ func TestCheckNamesWhatStandsInTheWayOfARollback(t *testing.T) {
 		})
 	}
 }
+
+func TestCheckSaysThatItsCloudConfigLacksPrepareRollback(t *testing.T) {
+	for name, options := range map[string][]world.Option{"prepared": nil, "blocked": {world.Annotate("path-mtu-discovery", "false")}} {
+		t.Run(name, func(t *testing.T) {
+			world.Run(t, func(w *world.World) {
+				serve(w, options...)
+				prepareRollback(w)
+				w.Config.PrepareRollback = false
+				in(w).expect("check", 0, "warning the controller last ran with PrepareRollback")
+
+				w.Start()
+				w.Resync()
+				assert.NotContains(w.T, in(w).expect("check", 0), "last ran with")
+			})
+		})
+	}
+}

@@ -272,11 +272,27 @@ func TestKeyThatIsSwitchedOffAgainCutsNoTraffic(t *testing.T) {
 			c.Resync()
 			c.Resync()
 		})
-		c.RequireWarning("web", "left to another controller", c.web.Balancer)
+		c.RequireWarning("web", "left to another controller", c.web.Balancer, "run that controller again")
 
 		c.Config.ReplaceLoadBalancerController = true
 		c.requireUnnoticed(c.Start)
 		c.requireAdopted()
+	})
+}
+
+func TestServiceThatIsDeletedAfterGoingBackClaimsNoDeletion(t *testing.T) {
+	world.Run(t, func(w *world.World) {
+		c := newCluster(w)
+		c.inherit(toPods)
+		c.Start()
+		c.Config.ReplaceLoadBalancerController = false
+		c.Start()
+
+		c.RequireNoWrite(func() { c.Delete("web") })
+		require.Nil(c.T, c.Service("web"))
+		for _, event := range c.Events("web") {
+			require.NotEqual(c.T, "DeletedLoadBalancer", event.Reason)
+		}
 	})
 }
 

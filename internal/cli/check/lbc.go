@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
+	v1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -15,6 +16,7 @@ import (
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cli/output"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/kube/lbc"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/lb/model"
+	"github.com/aws-ccm/aws-cloud-controller-manager/internal/lb/spec"
 )
 
 const theLBC = "the AWS Load Balancer Controller"
@@ -33,14 +35,26 @@ func (c *checker) checkLBC(ctx context.Context) {
 	case err != nil:
 		c.note(Unchecked, "whether %s is running: its lease could not be listed", theLBC)
 	case lease != "":
-		c.problem(Warning, fmt.Sprintf("%s is renewing its lease %s, so its Services are left alone", theLBC, lease),
-			`stop it; if it stays for Ingresses alone, turn its Service controller off and set aws-load-balancer-adopt to "true" on each Service`)
+		c.reportLease(lease)
 	default:
 		ifBlocking = Failed
 		c.note(OK, "%s is not renewing a lease", theLBC)
 	}
 	c.checkWebhooks(ctx, "mutatingwebhookconfiguration", c.mutatingWebhooks, ifBlocking)
 	c.checkWebhooks(ctx, "validatingwebhookconfiguration", c.validatingWebhooks, ifBlocking)
+}
+
+// reportLease has no warning for an LBC that stays for Ingresses, once each of its Services has consent.
+func (c *checker) reportLease(lease string) {
+	inherited := model.Where(c.Services, spec.RemitOf(c.Config).Inherits)
+	waits := func(service *v1.Service) bool { return !spec.Consents(service, c.Config) }
+	if len(inherited) > 0 && !slices.ContainsFunc(inherited, waits) {
+		c.note(Unchecked, "whether the Service controller of %s is off; it must be, because that controller is renewing its lease %s, "+
+			"and its Services have aws-load-balancer-adopt", theLBC, lease)
+		return
+	}
+	c.problem(Warning, fmt.Sprintf("%s is renewing its lease %s, so its Services are left alone unless they have aws-load-balancer-adopt", theLBC, lease),
+		`stop it, and wait about 20 seconds; if it stays for Ingresses alone, turn its Service controller off and set aws-load-balancer-adopt to "true" on each Service`)
 }
 
 // A webhook is what the two kinds have in common.

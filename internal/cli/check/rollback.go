@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	v1 "k8s.io/api/core/v1"
+
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/aws/awserr"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cli/output"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/cli/preview"
@@ -23,6 +25,7 @@ const (
 // checkRollback says whether kubernetes/cloud-provider-aws can take over again.
 func (c *checker) checkRollback(ctx context.Context) {
 	if !c.Config.PrepareRollback {
+		c.checkKeyNotForgotten()
 		return
 	}
 	failedBefore := c.report.Summary.Failed
@@ -40,6 +43,18 @@ func (c *checker) checkRollback(ctx context.Context) {
 		c.problem(Failed, "it is not safe to swap back to "+cloudProviderAWS, "fix the failures above, and check again")
 	} else {
 		c.note(OK, "it is safe to swap back to %s: it will find the security groups and rules that it expects for %s", cloudProviderAWS, output.Count(len(c.Services), "Service"))
+	}
+}
+
+// checkKeyNotForgotten keeps a report without failures from being taken for leave to swap back.
+func (c *checker) checkKeyNotForgotten() {
+	inRollback := func(service *v1.Service) bool {
+		condition := spec.Condition(service)
+		return condition != nil && (condition.Reason == string(model.Prepared) || condition.Reason == string(model.RollbackBlocked))
+	}
+	if slices.ContainsFunc(c.Services, inRollback) {
+		c.problem(Warning, "the controller last ran with PrepareRollback, but this cloud-config lacks that key, so the rollback was not checked",
+			"if you are rolling back, add PrepareRollback = true to this cloud-config, and check again")
 	}
 }
 

@@ -65,10 +65,14 @@ func (b *Balancers) handOver(ctx context.Context, service *v1.Service) error {
 	if balancer == nil {
 		return patch(ctx, b.env.Kube, service, func(s *v1.Service) { meta.RemoveStatusCondition(&s.Status.Conditions, spec.ConditionType) })
 	}
+	remedy := "it is not deleted with the Service. Set aws-load-balancer-type or the cloud-config back, or delete it in AWS once its clients have moved"
+	if balancer.Tags[model.LBCStackTag] != "" {
+		remedy = "this controller does not delete it. The AWS Load Balancer Controller made it, so run that controller again, or undo the change"
+	}
 	left := metav1.Condition{
 		Type: spec.ConditionType, Status: metav1.ConditionFalse, Reason: spec.LeftToAnother,
 		Message: fmt.Sprintf("The Service is now left to another controller, but load balancer %s is still there. Its targets and rules are no longer "+
-			"updated, and it is not deleted with the Service. Set aws-load-balancer-type or the cloud-config back, or delete it in AWS once its clients have moved", balancer.Name),
+			"updated, and %s", balancer.Name, remedy),
 	}
 	if was.Reason != left.Reason {
 		b.env.Events.Event(service, v1.EventTypeWarning, left.Reason, left.Message)

@@ -136,7 +136,10 @@ func (c *Controller) cleanUp(ctx context.Context, service *v1.Service) error {
 	if err == nil {
 		c.retryRefused(service.Namespace)
 	}
-	c.reportCleanUp(service, err)
+	// The load balancer of a Service that is another controller's stays, so no Event may say that it was deleted.
+	if err != nil || !c.remit.Elsewhere(service) {
+		c.reportCleanUp(service, err)
+	}
 	return err
 }
 

@@ -41,7 +41,8 @@ func CheckRollback(want desired.Balancer, have actual.State, p *plan.Plan) error
 // Blocked is the finding of a Service that keeps our layout because of an obstacle.
 func Blocked(obstacle error) model.Finding {
 	return model.OutOfSync.Finding(model.RollbackBlocked,
-		"The Service is served as usual, but is not prepared for a rollback to kubernetes/cloud-provider-aws: %v. Resolve this before you roll back", obstacle)
+		"The Service is served as usual, but is not prepared for a rollback to kubernetes/cloud-provider-aws: %v. "+
+			"Resolve this before you roll back; the migration guide gives the remedy under \"Services that are not prepared\"", obstacle)
 }
 
 type obstacles struct {

@@ -198,7 +198,7 @@ func (o *Observer) Rival(ctx context.Context, service *v1.Service) error {
 		return err
 	}
 	return model.Hold(model.LBCRunning, "the AWS Load Balancer Controller is renewing its lease %s, so nothing is written for this Service, not even targets. "+
-		"Stop that controller; if it stays for Ingresses alone, set aws-load-balancer-adopt to \"true\"", lease)
+		"Stop that controller; if it stays for Ingresses alone, first turn its Service controller off, and then set aws-load-balancer-adopt to \"true\"", lease)
 }
 
 func errorOf[T any](_ T, err error) error { return err }
