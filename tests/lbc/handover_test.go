@@ -290,7 +290,7 @@ func TestServiceThatIsDeletedAfterGoingBackClaimsNoDeletion(t *testing.T) {
 
 		c.RequireNoWrite(func() { c.Delete("web") })
 		require.Nil(c.T, c.Service("web"))
-		for _, event := range c.Events("web") {
+		for _, event := range c.SyncEvents("web") {
 			require.NotEqual(c.T, "DeletedLoadBalancer", event.Reason)
 		}
 	})

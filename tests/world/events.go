@@ -54,10 +54,15 @@ func (l *eventLog) AnnotatedEventf(object runtime.Object, _ map[string]string, k
 }
 
 // Events returns the Events on a Service or Node, oldest first.
-func (w *World) Events(name string) (events []Event) {
-	w.events.mu.Lock()
-	defer w.events.mu.Unlock()
-	for _, e := range w.events.events {
+func (w *World) Events(name string) []Event { return w.events.on(name) }
+
+// SyncEvents returns those that the stock service controller would emit too, which [World.Events] leaves out.
+func (w *World) SyncEvents(name string) []Event { return w.syncEvents.on(name) }
+
+func (l *eventLog) on(name string) (events []Event) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, e := range l.events {
 		if e.Object == name {
 			events = append(events, e.Event)
 		}
