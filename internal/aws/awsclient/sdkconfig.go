@@ -13,8 +13,10 @@ import (
 	sdkconfig "github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
+	"k8s.io/klog/v2"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/config"
 	"github.com/aws-ccm/aws-cloud-controller-manager/internal/version"
@@ -38,6 +40,7 @@ func LoadConfig(ctx context.Context, settings config.Config, region string) (aws
 	base, err := sdkconfig.LoadDefaultConfig(ctx,
 		sdkconfig.WithRegion(region),
 		sdkconfig.WithHTTPClient(client),
+		sdkconfig.WithLogger(logging.LoggerFunc(logRemark)),
 		sdkconfig.WithEC2IMDSEndpoint(metadata.URL),
 		sdkconfig.WithAPIOptions([]func(*middleware.Stack) error{awsmiddleware.AddUserAgentKeyValue(product, version.String())}),
 	)
@@ -69,4 +72,10 @@ func assumeRole(base aws.Config, settings config.Config) (aws.CredentialsProvide
 	provider := stscreds.NewAssumeRoleProvider(sts.NewFromConfig(base, options...), settings.RoleARN)
 	// Renewing early keeps a call from being signed just before its credentials expire.
 	return aws.NewCredentialsCache(provider, func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = time.Minute }), nil
+}
+
+// logRemark takes what the SDK would print to standard error, such as that a connection cannot be reused.
+// No call has failed by it, so it belongs in the controller's verbose log and not amid a command's report.
+func logRemark(_ logging.Classification, format string, args ...any) {
+	klog.V(2).InfoS("The AWS SDK remarks", "message", fmt.Sprintf(format, args...))
 }
