@@ -115,6 +115,7 @@ func (p *parser) readLine(line string) {
 	case p.section == overrideSection:
 		p.setOverride(s)
 	case p.section == policySection:
+		p.checkSemicolon(line, s)
 		p.setPolicy(s)
 		p.notePolicy(s)
 	case p.section == unknownSection:

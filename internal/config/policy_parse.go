@@ -214,3 +214,11 @@ func parseCount(text string) (*int, error) {
 	}
 	return &count, nil
 }
+
+// checkSemicolon refuses "team-*; sandbox", whose second item would be a comment, and so would get no limits.
+func (p *parser) checkSemicolon(line string, s statement) {
+	if _, comment, _ := strings.Cut(line, s.value+";"); s.value != "" && strings.TrimSpace(comment) != "" {
+		p.problem(p.at, "the semicolon makes %q a comment; separate items with commas, or put a space before a semicolon that starts a comment",
+			brief(strings.TrimSpace(comment)))
+	}
+}

@@ -55,6 +55,7 @@ func TestAMistakeInAPolicyIsReportedWithItsLine(t *testing.T) {
 		"MaxLoadBalancers = -1":                "MaxLoadBalancers",
 		"MaxLoadBalancers = five":              "MaxLoadBalancers",
 		"Namespaces = Team-Red":                "matches no namespace",
+		"Namespaces = team-*; sandbox":         `the semicolon makes "sandbox" a comment`,
 		"LockedAnnotation = internal":          "is not name=value",
 		"AllowNodePortsOutsideRange = true":    "it is set at cloud.conf, line 3 already",
 		`[Policy "tenants"]`:                   "give this one another name",
