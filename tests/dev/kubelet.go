@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/aws-ccm/aws-cloud-controller-manager/tests/awssim"
+	"github.com/aws-ccm/aws-cloud-controller-manager/tests/stack"
 )
 
 // runPods takes each pod one step further, as the scheduler and the kubelets would. No container runs.
@@ -74,7 +75,7 @@ func passedGates(pod *v1.Pod) bool {
 }
 
 func isTrue(pod *v1.Pod, kind v1.PodConditionType) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c v1.PodCondition) bool { return c.Type == kind && c.Status == v1.ConditionTrue })
+	return stack.ConditionOf(pod, kind).Status == v1.ConditionTrue
 }
 
 func setTrue(pod *v1.Pod, kind v1.PodConditionType) {

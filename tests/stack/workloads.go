@@ -64,7 +64,7 @@ func (o Objects) SetEndpoints(ctx context.Context, service string, pods ...*v1.P
 		Ports:       []discoveryv1.EndpointPort{{Name: new("main"), Port: new(int32(PodPort))}},
 	}
 	for _, pod := range pods {
-		ready := conditionOf(pod, Gate).Status == v1.ConditionTrue
+		ready := ConditionOf(pod, Gate).Status == v1.ConditionTrue
 		slice.Endpoints = append(slice.Endpoints, discoveryv1.Endpoint{
 			Addresses: []string{pod.Status.PodIP}, NodeName: &pod.Spec.NodeName,
 			Conditions: discoveryv1.EndpointConditions{Ready: &ready, Serving: &ready, Terminating: new(false)},
@@ -85,7 +85,7 @@ func (o Objects) AwaitGate(ctx context.Context, name string, want v1.ConditionSt
 		if pod, err = o.Client.CoreV1().Pods(metav1.NamespaceDefault).Get(ctx, name, metav1.GetOptions{}); err != nil {
 			return err
 		}
-		if gate = conditionOf(pod, Gate); gate.Status != want {
+		if gate = ConditionOf(pod, Gate); gate.Status != want {
 			return fmt.Errorf("the gate of pod %s is %q, not %s", name, gate.Status, want)
 		}
 		return nil
@@ -93,7 +93,8 @@ func (o Objects) AwaitGate(ctx context.Context, name string, want v1.ConditionSt
 	return pod, gate, err
 }
 
-func conditionOf(pod *v1.Pod, kind v1.PodConditionType) v1.PodCondition {
+// ConditionOf returns the zero value if the pod has no such condition.
+func ConditionOf(pod *v1.Pod, kind v1.PodConditionType) v1.PodCondition {
 	if i := slices.IndexFunc(pod.Status.Conditions, func(c v1.PodCondition) bool { return c.Type == kind }); i >= 0 {
 		return pod.Status.Conditions[i]
 	}
